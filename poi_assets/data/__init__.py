@@ -1,0 +1,1 @@
+"""From users' files to the datasets that models are fitted on."""

@@ -1,0 +1,139 @@
+"""What a fit may see, as arrays, and the check-ins held out from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows, gather, owners, pointers
+
+NO_TIME = np.iinfo(np.int64).min
+"""Stands for a missing time. Times are local wall-clock seconds since 1970."""
+
+
+def hour_of_week(time: Longs) -> Ints:
+    """Hours since Monday 00:00, or -1 without a time."""
+    return np.where(time == NO_TIME, -1, (time // 3600 + 72) % 168).astype(
+        np.int32
+    )  # 1970 began on a Thursday
+
+
+class Checkins(NamedTuple):
+    """One row of check-ins per person, oldest first."""
+
+    indptr: Longs
+    poi: Ints
+    time: Longs
+    visits: Floats
+    """1, unless the source holds counts."""
+
+    @property
+    def owners(self) -> Ints:
+        return owners(self.indptr)
+
+    def take(self, rows: Ints) -> "Checkins":
+        """The chosen rows, in that order. Row -1 is empty."""
+        indptr, positions = gather(self.indptr, rows)
+        return Checkins(indptr, self.poi[positions], self.time[positions], self.visits[positions])
+
+    def then(self, later: "Checkins") -> "Checkins":
+        """Each row followed by the same row of `later`."""
+        order = np.argsort(np.concatenate([self.owners, later.owners]), kind="stable")
+        columns = (np.concatenate(pair)[order] for pair in zip(self[1:], later[1:], strict=True))
+        return Checkins(pointers(np.diff(self.indptr) + np.diff(later.indptr)), *columns)
+
+    def totals(self) -> Rows:
+        """Visits per person and POI."""
+        return Rows.from_pairs(self.owners, self.poi, len(self.indptr) - 1, self.visits)
+
+
+def places_by_region(visits: Rows, region: Ints) -> Rows:
+    """How many distinct places each person has visited in each region."""
+    return Rows.from_pairs(visits.owners, region[visits.indices], visits.height)
+
+
+def frequented(explored: Rows) -> Rows:
+    """Each person's top region, and any that holds a fifth of their places."""
+    owner = explored.owners
+    top = np.zeros(explored.height, np.float32)
+    np.maximum.at(top, owner, explored.values)
+    total = np.bincount(owner, explored.values, explored.height)
+    return explored.keep((explored.values == top[owner]) | (5 * explored.values >= total[owner]))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The catalogue, and the check-ins that one fit may see.
+
+    Users are those with a visible check-in, in id order. POIs are the whole catalogue, ordered by region
+    and then along a space-filling curve, so a region is one range and near places have near indices.
+    """
+
+    users: pl.DataFrame
+    """user_id"""
+    pois: pl.DataFrame
+    """poi_id, name, lat, lon, category, category_path (levels joined by ">"), tags (a list), timezone"""
+    region_names: list[str]
+    region_start: Longs
+    """Region r holds the POIs from region_start[r] up to region_start[r + 1]."""
+    region: Ints
+    xyz: Doubles
+    """POI × 3 unit vectors; NaN without a position."""
+    category: Ints
+    """The most specific, first listed category, numbered from 0; -1 without one."""
+    private: Bools
+    """Places that only their own visitors may be shown."""
+    checkins: Checkins
+    visits: Rows
+    """user × POI visit counts."""
+    visitors: Rows
+    """POI × user visit counts."""
+    friends: Rows
+    """user × user, symmetric."""
+    frequented: Rows
+    """user × region: the places visited in each region that the user frequents."""
+    has_times: bool
+    has_positions: bool
+
+    @property
+    def n_users(self) -> int:
+        return self.visits.height
+
+    @property
+    def n_pois(self) -> int:
+        return len(self.region)
+
+    @cached_property
+    def people(self) -> Floats:
+        """Distinct visitors per POI."""
+        return self.visitors.sizes.astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Heldout:
+    """Check-ins that a fit has not seen, ordered by user id and time."""
+
+    checkins: pl.DataFrame
+    """user_id; user (the Dataset's index, -1 if it has not seen them); poi; time; visits;
+    user_checkins (the user's total over all parts; null for validation, which must not depend on test);
+    tuning (true for the fifth of users, chosen by hash, whose validation visits no model learns from)"""
+
+
+@dataclass(frozen=True)
+class Validation(Heldout):
+    """The validation part. Empty where the fit has seen it."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """One part of a split: what is visible, and what is not."""
+
+    data: Dataset
+    validation: Validation
+    test: Heldout
+    rule: str
+    """The rule that was applied: what `standard` came to mean, for one."""
+    removed: dict[str, int]
+    """The check-ins that each filter removed."""

@@ -1,0 +1,13 @@
+"""The failures that are not bugs."""
+
+
+class UserError(ValueError):
+    """A mistake in what the user gave. The message says what is wrong, where, and what to do."""
+
+
+class NotFound(UserError):
+    """A dataset, user, place or model that does not exist."""
+
+
+class Unsupported(Exception):
+    """The data lacks what a step needs. The step is skipped with this reason, and the run goes on."""

@@ -1,0 +1,1 @@
+"""Stages, experiments, the planner and MLflow logging."""

@@ -1,0 +1,1 @@
+"""From a query to its top N, for evaluation and serving alike."""

@@ -1,0 +1,1 @@
+"""The home folder: DuckDB warehouses, immutable artifacts and locks."""

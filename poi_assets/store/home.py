@@ -1,0 +1,95 @@
+"""Where everything lives under `$POI_HOME`."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from platformdirs import user_data_path
+
+from poi_assets.errors import NotFound, UserError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+
+
+def valid_name(name: str, kind: str) -> str:
+    """The name, if it is safe as a folder name and as part of a partition key."""
+    if not NAME.fullmatch(name):
+        raise UserError(
+            f"{name!r} cannot name a {kind}. Use up to 64 letters, digits, _ and -, "
+            "starting with a letter or digit."
+        )
+    return name
+
+
+@dataclass(frozen=True)
+class Home:
+    """The folder that holds all state. It is also the Dagster home."""
+
+    root: Path
+
+    @staticmethod
+    def locate() -> "Home":
+        root = os.environ.get("POI_HOME") or user_data_path("poi-assets")
+        return Home(Path(root).expanduser().resolve())
+
+    @property
+    def experiments(self) -> Path:
+        return self.root / "experiments"
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    def folder(self, name: str) -> Path:
+        """A folder at the top of the home, made if need be, and readable by its owner alone."""
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.root / name).mkdir(mode=0o700, exist_ok=True)
+        return self.root / name
+
+    def lock(self, name: str) -> "BaseFileLock":
+        """An operating-system lock, which is released however its holder ends."""
+        from filelock import FileLock  # slow to import, and readers take no lock
+
+        return FileLock(self.folder("locks") / f"{name}.lock")
+
+    def names(self) -> list[str]:
+        return sorted(path.parent.name for path in self.root.glob("datasets/*/warehouse.duckdb"))
+
+    def slot(self, name: str) -> "DatasetHome":
+        """The place for a dataset, whether or not it has been added."""
+        return DatasetHome(self, valid_name(name, "dataset"))
+
+    def dataset(self, name: str) -> "DatasetHome":
+        """A dataset that has been added."""
+        if not (NAME.fullmatch(name) and self.slot(name).warehouse.exists()):
+            known = f"There is: {', '.join(self.names())}." if self.names() else "There are none yet."
+            raise NotFound(f"No dataset is named {name!r}. {known} Add one with `poi add NAME PATH`.")
+        return self.slot(name)
+
+
+@dataclass(frozen=True)
+class DatasetHome:
+    """One dataset's folder: its warehouse and all that is derived from it."""
+
+    home: Home
+    name: str
+
+    @property
+    def root(self) -> Path:
+        return self.home.root / "datasets" / self.name
+
+    @property
+    def warehouse(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.root / "artifacts"
+
+    def lock(self, purpose: str) -> "BaseFileLock":
+        return self.home.lock(f"{self.name}.{purpose}")
