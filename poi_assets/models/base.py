@@ -108,11 +108,12 @@ class Candidates(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """What each query may not be given: its banned POIs, and private ones that are not its own."""
+    """What each query may not be given: its banned POIs, closed ones, and private ones not its own."""
 
     banned: Rows
     own: Rows
     private: Bools
+    closed: Bools
 
 
 @dataclass(frozen=True)

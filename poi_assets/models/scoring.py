@@ -135,7 +135,9 @@ def select(
                 place = poi[start[q] + first - offset[q] + j]
                 if not _below(floor, ties[0], top[0], chunk[j], tie_of[place], place):
                     continue
-                if _holds(gate.banned, q, place) or (gate.private[place] and not _holds(gate.own, q, place)):
+                if gate.closed[place] or _holds(gate.banned, q, place):
+                    continue
+                if gate.private[place] and not _holds(gate.own, q, place):
                     continue
                 _sink(top_scores, ties, top, n, chunk[j], tie_of[place], place)
                 floor = top_scores[0]
