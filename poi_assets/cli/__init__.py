@@ -1,1 +1,36 @@
-"""The `poi` command."""
+"""The `poi` command. Each module imports heavy libraries inside its commands, so that help is instant."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from poi_assets.cli.output import say
+from poi_assets.errors import UserError
+
+
+def application() -> typer.Typer:
+    app = typer.Typer(
+        help="Turn location check-ins into point-of-interest recommendations. Start with `poi demo`.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(lambda: None)
+    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
+        for command in getattr(importlib.import_module(module.name), "COMMANDS", ()):
+            app.command(command.__name__.rstrip("_"))(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        application()(arguments, prog_name="poi")
+    except UserError as mistake:
+        say(str(mistake))
+        sys.exit(2)
+    except OSError as trouble:  # a full disk, or a folder that may not be written
+        say(str(trouble))
+        sys.exit(1)

@@ -1,0 +1,42 @@
+"""Everything that one experiment measured on one dataset: what a report is made from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from poi_assets.data.dataset import Split
+from poi_assets.models.base import Model
+
+
+@dataclass(frozen=True)
+class Result:
+    """One fit, scored on validation (part `train`) or on test (part `trainval`)."""
+
+    model: str
+    baseline: bool
+    study: str
+    """The experiment's named study, or "" where it has none."""
+    split: str
+    part: str
+    variant: str
+    """Names the model's settings, such as `k30_d10_g0.5_3fa2`: the same over splits, parts and seeds."""
+    setting: str
+    """The evaluation's partition key."""
+    settings: dict[str, Any]
+    """Every setting that it rests on, as `section.field`."""
+    seed: int
+    evaluation: Any
+    """None where it was skipped."""
+    skipped: str | None
+    load_model: Callable[[], Model]
+    load_split: Callable[[], Split]
+    """Both raise Unsupported where that was skipped."""
+
+
+@dataclass(frozen=True)
+class Study:
+    dataset: str
+    experiment: str
+    results: list[Result]
+    externals: list[Any]
+    """Evaluations of lists made elsewhere, as `pipeline.external.externals` gives them."""

@@ -1,0 +1,1 @@
+"""One module per domain, each declaring its stages and registering its models."""

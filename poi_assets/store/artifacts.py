@@ -1,0 +1,182 @@
+"""Immutable output folders: arrays as `.npy`, frames as Parquet, and a manifest that puts them together."""
+
+import dataclasses
+import importlib
+import json
+import os
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from poi_assets.errors import Unsupported, UserError
+from poi_assets.settings import Settings
+from poi_assets.store.files import read_json, remove, replacing
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+Recipe = dict[str, Any]
+"""How to put stored outputs together, as JSON. One of
+
+    {"artifact": "maps_ranks/3fa2…", "field": null}     an output, or one field of it
+    {"class": "module:Name", "fields": {name: recipe}}   a model or another record of outputs
+    {"maybe": recipe}                                    None where that was skipped
+"""
+
+
+@dataclasses.dataclass(frozen=True)
+class Document:
+    """A text file in an output, stored under its own name."""
+
+    name: str
+    text: str
+
+
+def class_name(cls: type) -> str:
+    return f"{cls.__module__}:{cls.__qualname__}"
+
+
+def _named_class(name: str) -> Any:
+    module, _, attribute = name.partition(":")
+    if not module.startswith("poi_assets."):
+        raise UserError(f"An artifact names {name}, which is not part of poi-assets.")
+    return getattr(importlib.import_module(module), attribute)
+
+
+def _encode(value: Any, folder: Path, stem: str) -> dict[str, Any]:
+    def child(key: object, item: Any) -> dict[str, Any]:
+        return _encode(item, folder, f"{stem}.{key}".lstrip("."))
+
+    match value:
+        case np.ndarray():
+            np.save(folder / f"{stem}.npy", value, allow_pickle=False)
+            return {"array": f"{stem}.npy"}
+        case pl.DataFrame():
+            value.write_parquet(folder / f"{stem}.parquet", compression="lz4")
+            return {"frame": f"{stem}.parquet"}
+        case pl.LazyFrame():
+            value.sink_parquet(folder / f"{stem}.parquet", compression="lz4")
+            return {"lazy": f"{stem}.parquet"}
+        case Document():
+            (folder / value.name).write_text(value.text, encoding="utf-8", newline="")
+            return {"document": value.name}
+        case Settings():
+            return {"class": class_name(type(value)), "settings": value.model_dump(mode="json")}
+        case np.generic():
+            return {"json": value.item()}
+        case _ if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
+            names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
+            fields = {name: child(name, getattr(value, name)) for name in names}
+            return {"class": class_name(type(value)), "fields": fields}
+        case dict():
+            return {"dict": {key: child(i, item) for i, (key, item) in enumerate(value.items())}}
+        case list() | tuple():
+            kind = "list" if isinstance(value, list) else "tuple"
+            return {kind: [child(i, item) for i, item in enumerate(value)]}
+    return {"json": value}
+
+
+def _decode(entry: dict[str, Any], folder: Path) -> Any:
+    match entry:
+        case {"array": file}:
+            # Copy-on-write, because Numba compiles every kernel anew for read-only arrays.
+            return np.asarray(np.load(folder / file, mmap_mode="c"))
+        case {"frame": file}:
+            return pl.read_parquet(folder / file, glob=False)
+        case {"lazy": file}:
+            return pl.scan_parquet(folder / file, glob=False)
+        case {"document": file}:
+            return Document(file, (folder / file).read_bytes().decode())
+        case {"class": name, "settings": values}:
+            return _named_class(name)(**values)
+        case {"class": name, "fields": fields}:
+            return _named_class(name)(**{key: _decode(item, folder) for key, item in fields.items()})
+        case {"dict": items}:
+            return {key: _decode(item, folder) for key, item in items.items()}
+        case {"list": items}:
+            return [_decode(item, folder) for item in items]
+        case {"tuple": items}:
+            return tuple(_decode(item, folder) for item in items)
+    return entry["json"]
+
+
+def _checksum(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return crc
+
+
+def save(folder: Path, value: Any, about: dict[str, Any] | None = None) -> None:
+    """Write an output whole, or not at all. `about` is JSON to keep with it; `skipped` there is a reason."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(folder) as draft:
+        draft.mkdir()
+        encoded = _encode(value, draft, "")
+        files = {
+            path.name: [path.stat().st_size, path.stat().st_mtime_ns, _checksum(path)]
+            for path in sorted(draft.iterdir())
+        }
+        manifest = {"format": FORMAT, "value": encoded, "files": files, "about": about or {}}
+        (draft / MANIFEST).write_text(json.dumps(manifest))
+        remove(folder)  # only ever a damaged copy
+
+
+def intact(folder: Path) -> bool:
+    """Whether every file is as it was written. Only a file with a new time stamp is read to tell."""
+    try:
+        for name, (size, written, checksum) in read_json(folder / MANIFEST)["files"].items():
+            stat = (folder / name).stat()
+            if (stat.st_size, stat.st_mtime_ns) != (size, written):
+                if _checksum(folder / name) != checksum:
+                    return False
+                os.utime(folder / name, ns=(written, written))  # a faithful copy need not be read again
+    except (FileNotFoundError, TypeError, KeyError):
+        return False
+    return True
+
+
+def manifest(folder: Path) -> dict[str, Any]:
+    found = read_json(folder / MANIFEST)
+    if found is None:
+        raise UserError(f"{folder} is missing or damaged. `poi run` rebuilds it.")
+    if found["format"] > FORMAT:
+        raise UserError(f"{folder} was written by a newer poi-assets. Upgrade to read it.")
+    return found
+
+
+def load(folder: Path, field: str | None = None) -> Any:
+    """An output or one field of it, its arrays memory-mapped. A skipped one raises its reason."""
+    found = manifest(folder)
+    if reason := found["about"].get("skipped"):
+        raise Unsupported(reason)
+    return _decode(found["value"]["fields"][field] if field else found["value"], folder)
+
+
+def cook(root: Path, recipe: Recipe, loaded: dict[tuple[str, str | None], Any] | None = None) -> Any:
+    """What a recipe describes, from the outputs under `root`. Each is loaded once, into `loaded`."""
+    loaded = {} if loaded is None else loaded
+    if "maybe" in recipe:
+        try:
+            return cook(root, recipe["maybe"], loaded)
+        except Unsupported:
+            return None
+    if "class" in recipe:
+        fields = {name: cook(root, part, loaded) for name, part in recipe["fields"].items()}
+        return _named_class(recipe["class"])(**fields)
+    key = recipe["artifact"], recipe["field"]
+    if key not in loaded:
+        loaded[key] = load(root / key[0], key[1])
+    return loaded[key]
+
+
+def ingredients(recipe: Recipe) -> set[str]:
+    """The outputs that a recipe reads."""
+    if "artifact" in recipe:
+        return {recipe["artifact"]}
+    parts = [recipe["maybe"]] if "maybe" in recipe else recipe["fields"].values()
+    return set().union(*map(ingredients, parts))

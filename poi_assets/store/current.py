@@ -1,0 +1,69 @@
+"""Which output each partition of a dataset currently has: one small pointer file per partition."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from poi_assets.errors import NotFound
+from poi_assets.store.files import read_json, write_json
+from poi_assets.store.home import NAME, DatasetHome
+
+DEFAULT_EXPERIMENT = "default"
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """Written last, once Dagster and MLflow have recorded the output."""
+
+    asset: str
+    key: str
+    """The setting, or the experiment; the asset's name where only the dataset partitions it."""
+    artifact: str
+    """The output's folder, relative to the dataset's artifacts."""
+    mlflow_run: str
+    split: str | None = None
+    part: str | None = None
+    skipped: str | None = None
+    fits: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """On a report: for each split and `full`, the recipe of each model's best setting."""
+
+
+def path(dataset: DatasetHome, asset: str, key: str) -> Path:
+    return dataset.root / "current" / asset / f"{key}.json"
+
+
+def point(dataset: DatasetHome, pointer: Pointer) -> None:
+    write_json(path(dataset, pointer.asset, pointer.key), asdict(pointer))
+
+
+def pointer(dataset: DatasetHome, asset: str, key: str) -> Pointer | None:
+    found = read_json(path(dataset, asset, key))
+    return found and Pointer(**found)
+
+
+def pointers(dataset: DatasetHome, asset: str = "*") -> list[Pointer]:
+    files = sorted(dataset.root.glob(f"current/{asset}/[!.]*.json"))
+    return [Pointer(**found) for file in files if (found := read_json(file))]
+
+
+def serving_experiment(dataset: DatasetHome) -> str:
+    """The experiment that schedules refresh and whose best model is published."""
+    return read_json(dataset.root / "serving.json") or DEFAULT_EXPERIMENT
+
+
+def serve_experiment(dataset: DatasetHome, experiment: str) -> None:
+    write_json(dataset.root / "serving.json", experiment)
+
+
+def report_folder(dataset: DatasetHome, experiment: str | None = None) -> Path:
+    """The latest report of an experiment, by default the serving one."""
+    experiment = experiment or serving_experiment(dataset)
+    found = NAME.fullmatch(experiment) and pointer(dataset, "evaluation_report", experiment)
+    if not found:
+        done = ", ".join(report.key for report in pointers(dataset, "evaluation_report"))
+        raise NotFound(
+            f"{dataset.name} has no results for the experiment {experiment!r}"
+            + (f", only for {done}" if done else "")
+            + f". Get them with `poi run {dataset.name} --experiment {experiment}`."
+        )
+    return dataset.artifacts / found.artifact
