@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows, gather, owners, pointers
+from poi_assets.data.atlas import Atlas
 
 NO_TIME = np.iinfo(np.int64).min
 """Stands for a missing time. Times are local wall-clock seconds since 1970."""
@@ -68,7 +69,7 @@ class Dataset:
     """The catalogue, and the check-ins that one fit may see.
 
     Users are those with a visible check-in, in id order. POIs are the whole catalogue, ordered by region
-    and then along a space-filling curve, so a region is one range and near places have near indices.
+    and then in kd-tree order, so a region is one range and near places have near indices.
     """
 
     users: pl.DataFrame
@@ -85,11 +86,15 @@ class Dataset:
     """The most specific, first listed category, numbered from 0; -1 without one."""
     private: Bools
     """Places that only their own visitors may be shown."""
+    home_categories: list[str]
+    atlas: Atlas
     checkins: Checkins
     visits: Rows
     """user × POI visit counts."""
     visitors: Rows
     """POI × user visit counts."""
+    hours: Rows
+    """POI × hour of the week: the distinct people who checked in then."""
     friends: Rows
     """user × user, symmetric."""
     frequented: Rows
@@ -117,7 +122,7 @@ class Heldout:
 
     checkins: pl.DataFrame
     """user_id; user (the Dataset's index, -1 if it has not seen them); poi; time; visits;
-    user_checkins (the user's total over all parts; null for validation, which must not depend on test);
+    user_checkins (the user's total; for validation, leaving out the test part);
     tuning (true for the fifth of users, chosen by hash, whose validation visits no model learns from)"""
 
 
@@ -137,3 +142,5 @@ class Split:
     """The rule that was applied: what `standard` came to mean, for one."""
     removed: dict[str, int]
     """The check-ins that each filter removed."""
+    total: int
+    """The check-ins that the filters left, in all parts."""

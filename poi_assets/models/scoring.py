@@ -98,8 +98,8 @@ def _below(score: float, tie: float, poi: int, other_score: float, other_tie: fl
 def _sink(scores: Floats, ties: Floats, pois: Ints, size: int, score: float, tie: float, poi: int) -> None:
     """Replace the root of a heap that has its worst entry on top."""
     at = 0
-    while (child := 2 * at + 1) < size:
-        right = child + 1
+    while 2 * at + 1 < size:
+        child, right = 2 * at + 1, 2 * at + 2
         if right < size and _below(
             scores[right], ties[right], pois[right], scores[child], ties[child], pois[child]
         ):

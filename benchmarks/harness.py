@@ -1,0 +1,62 @@
+"""Timing, reporting and data for the benchmarks."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from poi_assets.data.dataset import Dataset
+from poi_assets.data.prepare import prepare_split
+from poi_assets.data.synthetic import generate
+from poi_assets.environment import threads
+from poi_assets.store.home import DatasetHome, Home
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+def best_time(work: Callable[[], object], repeats: int = 3) -> float:
+    """The fewest seconds that it takes, after one call to warm up."""
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def report(label: str, ours_s: float, peer: str, peer_s: float, target: float) -> None:
+    timings = f"ours {ours_s:.3g} s, {peer} {peer_s:.3g} s"
+    print(
+        f"{label}, threads {threads()}: {timings}, ratio {peer_s / ours_s:.1f} target {target:g}", flush=True
+    )
+
+
+@contextmanager
+def added(folder: Path) -> Iterator[DatasetHome]:
+    """The folder's files as a dataset in a temporary home."""
+    from poi_assets.data.ingest import add
+
+    with tempfile.TemporaryDirectory() as root:
+        dataset = Home(Path(root)).slot("bench")
+        add(dataset, [folder])
+        yield dataset
+
+
+def real(name: str) -> Dataset | None:
+    """All of one of the real sets, if they are beside the checkout."""
+    if not (SHARED / name).is_dir():
+        print(f"{name} skipped: it is not in ../shared/data", file=sys.stderr)
+        return None
+    with added(SHARED / name) as dataset:
+        return prepare_split(dataset, part="full").data
+
+
+def synthetic(users: int, pois: int, checkins: int) -> Dataset:
+    """A synthetic dataset with a city for every 20,000 places."""
+    with tempfile.TemporaryDirectory() as folder:
+        generate(users=users, pois=pois, checkins=checkins, cities=1 + pois // 20_000).write(Path(folder))
+        with added(Path(folder)) as dataset:
+            return prepare_split(dataset, part="full").data

@@ -1,0 +1,87 @@
+"""From numbered rows to the arrays that models take."""
+
+import numpy as np
+import polars as pl
+
+from poi_assets.arrays import Ints, Rows, pointers
+from poi_assets.data.atlas import chart, spatial_order
+from poi_assets.data.dataset import NO_TIME, Checkins, Dataset, frequented, hour_of_week, places_by_region
+from poi_assets.data.geo import unit_vectors
+from poi_assets.data.privacy import PrivacySettings, declared_private, undescribed
+
+TRAIN, VALIDATION, TEST = range(3)
+
+
+def _numbered(names: pl.Series) -> Ints:
+    """Each name's position in sorted order; -1 for a missing one."""
+    return (names.rank("dense").cast(pl.Int32).fill_null(0) - 1).to_numpy(writable=True)
+
+
+def order_places(places: pl.DataFrame, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The catalogue in its final order, and the rows with `poi`, their place's position in it."""
+    places = places[spatial_order(unit_vectors(places["lat"], places["lon"]), _numbered(places["region"]))]
+    position = np.zeros(places["place"].to_numpy().max() + 1, np.int32)
+    position[places["place"]] = np.arange(len(places))
+    return places, rows.with_columns(poi=position[rows["place"].to_numpy()]).drop("place")
+
+
+def _people_by_hour(checkins: Checkins, n_pois: int) -> Rows:
+    timed = checkins.time != NO_TIME
+    cell = checkins.poi[timed].astype(np.int64) * 168 + hour_of_week(checkins.time[timed])
+    cell = np.unique(cell << 31 | checkins.owners[timed], return_counts=True)[0] >> 31
+    return Rows.from_pairs(cell // 168, cell % 168, n_pois)
+
+
+def assemble(
+    rows: pl.DataFrame,
+    people: pl.DataFrame,
+    places: pl.DataFrame,
+    friends: pl.DataFrame,
+    privacy: PrivacySettings,
+) -> Dataset:
+    """The Dataset of the visible rows, which are ordered by person and time."""
+    sizes = np.bincount(rows["person"], minlength=len(people))
+    present = sizes > 0
+    columns = (rows[name].to_numpy(writable=True) for name in ("poi", "time", "visits"))
+    checkins = Checkins(pointers(sizes[present]), *columns)
+    visits = checkins.totals()
+    visitors = visits.transposed(len(places))
+
+    pairs = friends.to_numpy().reshape(-1, 2).astype(np.int32)
+    pairs = (np.cumsum(present) - 1)[pairs[present[pairs].all(axis=1)]]
+    links = Rows.from_pairs(pairs.ravel(), pairs[:, ::-1].ravel(), visits.height)
+
+    region, xyz = _numbered(places["region"]), unit_vectors(places["lat"], places["lon"])
+    little_known = undescribed() & pl.Series(visitors.sizes < privacy.min_visitors)
+    private = places.select(declared_private(privacy.home_categories) | little_known).to_series()
+    return Dataset(
+        users=people.filter(present).select("user_id"),
+        pois=places.drop("place", "region", "private"),
+        region_names=places["region"].unique().sort().to_list(),
+        region_start=pointers(np.bincount(region)),
+        region=region,
+        xyz=xyz,
+        category=_numbered(places["category"].str.to_lowercase()),
+        private=private.to_numpy(writable=True),
+        home_categories=list(privacy.home_categories),
+        atlas=chart(xyz, region, visitors.sizes.astype(np.float32)),
+        checkins=checkins,
+        visits=visits,
+        visitors=visitors,
+        hours=_people_by_hour(checkins, len(places)),
+        friends=links._replace(values=np.ones_like(links.values)),
+        frequented=frequented(places_by_region(visits, region)),
+        has_times=bool((checkins.time != NO_TIME).any()),
+        has_positions=bool(np.isfinite(xyz).any()),
+    )
+
+
+def hold_out(rows: pl.DataFrame, part: int, people: pl.DataFrame, data: Dataset) -> pl.DataFrame:
+    """One part's rows as `Heldout` holds them. `user_checkins` counts all the rows given."""
+    total = np.bincount(rows["person"], rows["visits"], len(people))
+    users = data.users.with_columns(user=pl.int_range(pl.len(), dtype=pl.Int32))
+    people = people.join(users, on="user_id", how="left", maintain_order="left").select(
+        "user_id", pl.col("user").fill_null(-1), "tuning", user_checkins=pl.Series(total).cast(pl.Int64)
+    )
+    held = rows.filter(pl.col("part") == part)
+    return people[held["person"]].hstack(held.select("poi", "time", "visits"))

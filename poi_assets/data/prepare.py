@@ -1,0 +1,100 @@
+"""From a warehouse's tables to one part of one split."""
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from poi_assets.data.assemble import TEST, TRAIN, VALIDATION, assemble, hold_out, order_places
+from poi_assets.data.dataset import NO_TIME, Heldout, Split, Validation
+from poi_assets.data.filters import apply_filters
+from poi_assets.data.privacy import PrivacySettings
+from poi_assets.data.regions import with_regions
+from poi_assets.data.settings import FilterSettings, PartName, Portion, SplitName, SplitSettings
+from poi_assets.errors import Unsupported
+from poi_assets.store import warehouse
+from poi_assets.store.home import DatasetHome
+from poi_assets.store.sql import statement
+
+
+def _divide(database: DuckDBPyConnection, rule: str, settings: SplitSettings, parts: tuple[str, ...]) -> None:
+    """Make the table `parted`: `kept`, with each check-in's part."""
+    rows, timed = database.execute("SELECT count(*), count(instant) FROM kept").fetchall()[0]
+    seed = {"seed": settings.seed}
+    if not rows:
+        raise Unsupported("the filters leave no check-ins")
+    match rule:
+        case "full":
+            database.execute(statement("split/full"))
+        case "temporal" if timed:
+            database.execute(statement("split/temporal"))
+        case "temporal":
+            database.execute(statement("split/shuffled"), seed)
+        case "cutoff" if timed:
+            database.execute(statement("split/cutoff"), {"cutoff": settings.cutoff})
+        case "cutoff":
+            raise Unsupported("the cutoff split needs times, and the check-ins have none")
+        case "given" if "test" in parts:
+            database.execute(statement("split/given"), seed | {"carve": "validation" not in parts})
+        case "given":
+            raise Unsupported("the given split needs a test part, and the dataset brings none")
+        case "random":
+            database.execute(statement("split/random"), seed)
+        case _:
+            database.execute(statement("split/fold"), seed | {"fold": int(rule.removeprefix("fold"))})
+
+
+def split_tables(
+    database: DuckDBPyConnection,
+    parts: tuple[str, ...],
+    portion: Portion,
+    filters: FilterSettings,
+    privacy: PrivacySettings,
+    settings: SplitSettings,
+) -> Split:
+    """Filter and split the tables checkins, pois and friendships, and lay out what the portion may see.
+
+    `parts` are those that the check-ins bring with them. The connection is closed.
+    """
+    portion = portion.resolved(parts)
+    rule = "full" if portion.part == "full" else portion.split
+    if rule == "given":  # a benchmark's figures compare only on all of it
+        filters = FilterSettings(regions=filters.regions, withhold_pois=filters.withhold_pois)
+
+    places = with_regions(database.sql(statement("filter/catalogue")).pl(), filters.regions)
+    places = places.with_columns(place=pl.int_range(pl.len(), dtype=pl.Int32))
+    database.register("places", places.select("poi_id", "place"))
+    for sql in (statement("split/draw"), statement("filter/people"), statement("filter/kept")):
+        database.execute(sql)
+    places, removed = apply_filters(database, places, filters)
+    _divide(database, rule, settings, parts)
+    if filters.withhold_pois and rule != "full":
+        share = {"seed": settings.seed, "share": filters.withhold_pois}
+        database.execute(statement("split/withhold"), share)
+    rows = database.sql(statement("split/ordered"), params={"no_time": NO_TIME}).pl()
+    people = database.sql("SELECT * FROM people ORDER BY person").pl()
+    friends = database.sql(statement("split/friends")).pl()
+    database.close()  # its memory is needed below
+
+    places, rows = order_places(places, rows)
+    seen = TRAIN if portion.part == "train" else VALIDATION
+    visible = rows.filter(pl.col("part") <= seen)
+    if visible.is_empty():
+        raise Unsupported(f"the {rule} split leaves no check-ins to train on")
+    data = assemble(visible, people, places, friends, privacy)
+    unseen = rows.filter(pl.col("part") <= VALIDATION) if seen == TRAIN else rows.clear()
+    validation = Validation(hold_out(unseen, VALIDATION, people, data))
+    return Split(data, validation, Heldout(hold_out(rows, TEST, people, data)), rule, removed, len(rows))
+
+
+def prepare_split(
+    dataset: DatasetHome,
+    split: SplitName = "standard",
+    part: PartName = "train",
+    filters: FilterSettings | None = None,
+    privacy: PrivacySettings | None = None,
+) -> Split:
+    """One part of a split of a dataset, outside the pipeline."""
+    settings = filters or FilterSettings(), privacy or PrivacySettings(), SplitSettings()
+    with warehouse.read(dataset) as database:
+        return split_tables(
+            database, warehouse.facts_of(database).parts, Portion(split=split, part=part), *settings
+        )

@@ -1,0 +1,78 @@
+"""Which check-ins an experiment uses, and how they are split."""
+
+from datetime import date
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from poi_assets.settings import Settings
+
+SplitName = Literal[
+    "standard", "temporal", "cutoff", "given", "random", "fold1", "fold2", "fold3", "fold4", "fold5"
+]
+PartName = Literal["train", "trainval", "full"]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+
+
+class FilterSettings(Settings):
+    section = "filters"
+
+    regions: Literal["metro", "state", "city"] = "metro"
+    """How regions are drawn from coordinates, for places that have no region of their own."""
+    region: tuple[str, ...] = ()
+    """Keep only the regions with these names."""
+    box: tuple[Latitude, Longitude, Latitude, Longitude] | None = None
+    """South, west, north, east. West may exceed east, across the date line."""
+    since: date | None = None
+    until: date | None = None
+    """Local dates, both included."""
+    min_poi_tags: int = Field(0, ge=0)
+    """Applies only where the data has tags."""
+    min_user_checkins: int = Field(0, ge=0)
+    min_poi_checkins: int = Field(0, ge=0)
+    core: bool = False
+    """Repeat the two activity filters until both hold."""
+    withhold_pois: float = Field(0, ge=0, lt=1)
+    """The share of places whose check-ins all go to the test part, to measure cold start."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.box and self.box[0] > self.box[2]:
+            raise ValueError("box is [south, west, north, east], and its south lies north of its north")
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("since is later than until")
+        return self
+
+    def tag(self) -> str:
+        return "cut" if self != FilterSettings(regions=self.regions) else ""
+
+
+class SplitSettings(Settings):
+    section = "split"
+
+    seed: int = Field(0, ge=0, lt=2**31)
+    cutoff: date | None = None
+    """The first test day of the `cutoff` split; by default, the last fifth of the check-ins is test."""
+
+
+class Portion(Settings):
+    """The data that a fit may see. The planner sets it; an experiment file does not."""
+
+    section = "data"
+
+    split: SplitName = "standard"
+    part: PartName = "train"
+
+    def tag(self) -> str:
+        return "full" if self.part == "full" else f"{self.split}.{self.part}"
+
+    def resolved(self, parts: tuple[str, ...]) -> "Portion":
+        """What it comes to on a dataset that brings these parts, so that equal fits are made once."""
+        split = self.split
+        if split == "standard":
+            split = "given" if "test" in parts else "temporal"
+        # Published figures on a benchmark with a tune file come from a fit on its train file alone.
+        if split == "given" and "validation" in parts and self.part == "trainval":
+            return Portion(split=split, part="train")
+        return Portion(split=split, part=self.part)

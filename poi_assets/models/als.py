@@ -1,0 +1,91 @@
+"""Implicit-feedback ALS (Hu, Koren and Volinsky 2008), fitted by the `implicit` library."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+from threadpoolctl import threadpool_limits
+
+from poi_assets.arrays import Doubles, Floats
+from poi_assets.data.dataset import Dataset
+from poi_assets.environment import threads
+from poi_assets.models.base import Candidates, Model, Queries
+from poi_assets.models.scoring import dots
+from poi_assets.progress import watcher
+from poi_assets.settings import Settings
+
+
+class AlsSettings(Settings):
+    section = "als"
+    search: ClassVar[dict[str, Any]] = {
+        "factors": [32, 64, 128, 256],
+        "regularization": (1.0, 200.0),
+        "alpha": (1.0, 50.0),
+    }
+
+    factors: int = Field(64, ge=1, le=1024)
+    regularization: float = Field(30, gt=0)
+    alpha: float = Field(10, ge=1)
+    """The confidence in a visited place, against 1 for the others. How often it was visited is ignored."""
+    sweeps: int = Field(12, ge=1, le=1000)
+    seed: int = Field(0, ge=0, lt=2**31)
+
+    def tag(self) -> str:
+        return f"als{self.factors}"
+
+
+@dataclass(frozen=True)
+class AlsFactors:
+    settings: AlsSettings
+    users: Floats
+    pois: Floats
+
+
+def fit_als(data: Dataset, settings: AlsSettings) -> AlsFactors:
+    # Serving needs neither.
+    from implicit.cpu.als import AlternatingLeastSquares
+    from scipy.sparse import csr_matrix
+
+    visited = data.visits._replace(values=np.ones_like(data.visits.values)).to_scipy(data.n_pois)
+    report = watcher.get() or (lambda *_: None)
+    with threadpool_limits(1, "blas"):  # the library threads over rows itself
+        als = AlternatingLeastSquares(
+            factors=settings.factors,
+            regularization=settings.regularization,
+            alpha=settings.alpha,
+            iterations=settings.sweeps,
+            num_threads=threads(),
+            random_state=settings.seed,
+        )
+        als.fit(csr_matrix(visited), False, lambda sweep, *_: report("ALS", sweep + 1, settings.sweeps))
+    return AlsFactors(settings, als.user_factors, als.item_factors)
+
+
+@dataclass(frozen=True)
+class Als(Model):
+    factors: AlsFactors
+
+    @cached_property
+    def _prior(self) -> Doubles:
+        """What every user's normal equations share."""
+        pois = self.factors.pois
+        return (pois.T @ pois).astype(np.float64) + self.factors.settings.regularization * np.eye(
+            pois.shape[1]
+        )
+
+    def tastes(self, queries: Queries) -> Floats:
+        """Each query's user factors, solved afresh where it brings visits that the fit has not seen."""
+        tastes = self.factors.users[queries.user] * (queries.user >= 0)[:, None]
+        if queries.fresh is not None:
+            alpha = self.factors.settings.alpha
+            for q in np.flatnonzero(np.diff(queries.fresh.indptr)):
+                seen = self.factors.pois[queries.visits.row(q)]
+                tastes[q] = np.linalg.solve(
+                    self._prior + (alpha - 1) * seen.T @ seen, alpha * seen.sum(axis=0)
+                )
+        return tastes
+
+    def score(self, queries: Queries, candidates: Candidates) -> Floats:
+        return dots(self.tastes(queries), self.factors.pois, candidates)

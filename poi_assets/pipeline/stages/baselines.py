@@ -1,0 +1,38 @@
+"""Popularity, history and ALS."""
+
+import numpy as np
+
+from poi_assets.data.dataset import Dataset
+from poi_assets.models.als import Als, AlsFactors, AlsSettings, fit_als
+from poi_assets.models.baselines import History, Popularity, Visitors
+from poi_assets.pipeline.stage import Notes, register, stage
+
+
+def describe_visitors(visitors: Visitors) -> Notes:
+    return Notes({"visited_pois": np.count_nonzero(visitors.people), "most_visitors": visitors.people.max()})
+
+
+@stage(group="baselines", asset="baseline_models", describe=describe_visitors)
+def visitors(data: Dataset) -> Visitors:
+    """Distinct visitors per place, for `popularity` and `history`."""
+    return Visitors(data.people)
+
+
+def describe_als(factors: AlsFactors) -> Notes:
+    return Notes({"users": len(factors.users), "pois": len(factors.pois)})
+
+
+def factors_are_finite(factors: AlsFactors) -> bool:
+    """No ALS factor is infinite or NaN."""
+    return bool(np.isfinite(factors.users).all() and np.isfinite(factors.pois).all())
+
+
+@stage(group="baselines", asset="baseline_models", describe=describe_als, checks=[factors_are_finite])
+def als(settings: AlsSettings, data: Dataset) -> AlsFactors:
+    """Implicit-feedback ALS factors."""
+    return fit_als(data, settings)
+
+
+register("popularity", Popularity, baseline=True)
+register("history", History, baseline=True)
+register("als", Als, baseline=True)

@@ -1,0 +1,145 @@
+"""Which places are worth scoring: all of a small catalogue, a person's surroundings in a large one."""
+
+import numpy as np
+from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from poi_assets.arrays import Doubles, Ints, Longs, Rows
+from poi_assets.data.atlas import TILE, Atlas
+from poi_assets.data.dataset import Dataset
+from poi_assets.data.geo import chord
+from poi_assets.models.base import Candidates, Queries
+
+NEIGHBOURS = 4096
+"""Places next to those a person has visited, or to where they are."""
+POPULAR = 4096
+"""The most visited places of their regions, shared out by how many places they know in each."""
+FRIENDS = 1024
+"""Places that their friends have visited."""
+POOL = NEIGHBOURS + POPULAR + FRIENDS
+
+
+def within(data: Dataset, point: Doubles, km: float) -> Ints:
+    """The places within a great-circle distance of a unit vector, ascending."""
+    return _within(data.atlas, data.xyz, np.ascontiguousarray(point, np.float64), chord(km) ** 2)
+
+
+def surroundings(queries: Queries) -> Candidates:
+    """Each query's own places, their neighbours, its regions' most visited, and friends' places."""
+    data = queries.data
+    point = np.empty((0, 3)) if queries.point is None else queries.point
+    people = queries.visits, queries.friends, data.visits
+    return Candidates.separate(*_surroundings(data.atlas, data.region, data.region_start, point, *people))
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _gap(boxes: Doubles, box: int, point: Doubles) -> float:
+    """The squared distance from a point to a box; infinite for a box without positions."""
+    if np.isnan(boxes[box, 0, 0]):
+        return np.inf
+    total = 0.0
+    for axis in range(3):
+        total += max(boxes[box, 0, axis] - point[axis], point[axis] - boxes[box, 1, axis], 0.0) ** 2
+    return total
+
+
+@njit(cache=True, nogil=True)
+def _tiles_within(atlas: Atlas, point: Doubles, squared: float) -> Ints:
+    found = np.empty(len(atlas.tiles), np.int32)
+    size = 0
+    for sheet in range(len(atlas.sheets)):
+        if _gap(atlas.sheets, sheet, point) <= squared:
+            for tile in range(sheet * TILE, min(sheet * TILE + TILE, len(atlas.tiles))):
+                found[size] = tile
+                size += _gap(atlas.tiles, tile, point) <= squared
+    return found[:size]
+
+
+@njit(cache=True, nogil=True)
+def _within(atlas: Atlas, xyz: Doubles, point: Doubles, squared: float) -> Ints:
+    tiles = _tiles_within(atlas, point, squared)
+    found = np.empty(len(tiles) * TILE + 1, np.int32)
+    size = 0
+    for tile in tiles:
+        for poi in range(tile * TILE, min(tile * TILE + TILE, len(xyz))):
+            x, y, z = xyz[poi, 0] - point[0], xyz[poi, 1] - point[1], xyz[poi, 2] - point[2]
+            found[size] = poi
+            size += x * x + y * y + z * z <= squared
+    return found[:size]
+
+
+@njit(cache=True, nogil=True)
+def _nearest_tiles(atlas: Atlas, point: Doubles) -> Ints:
+    """The tiles in the smallest of a series of doubling circles that holds a few."""
+    squared = 1e-9  # about 200 m
+    tiles = _tiles_within(atlas, point, squared)
+    while len(tiles) < 16 and squared < 4:
+        squared *= 4
+        tiles = _tiles_within(atlas, point, squared)
+    return tiles
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _mark(words: np.ndarray, poi: int) -> None:
+    words[poi >> 6] |= np.uint64(1) << np.uint64(poi & 63)
+
+
+@njit(cache=True, nogil=True)
+def _mark_neighbours(words: np.ndarray, seeds: Ints, budget: int) -> None:
+    """Fill the seeds' tiles, then the tiles either side of them in the catalogue's order."""
+    full = ~np.uint64(0)
+    for reach in range(budget):
+        for seed in seeds:
+            for tile in (seed // TILE - reach, seed // TILE + reach):
+                if 0 <= tile < len(words) and words[tile] != full:
+                    words[tile] = full
+                    budget -= 1
+                    if budget == 0:
+                        return
+
+
+@njit(cache=True, nogil=True)
+def _surroundings(
+    atlas: Atlas, region: Ints, region_start: Longs, point: Doubles, visits: Rows, friends: Rows, others: Rows
+) -> tuple[Longs, Ints]:
+    indptr = np.zeros(len(visits.indptr), np.int64)
+    most = len(visits.indices) + (len(indptr) - 1) * (POOL + len(atlas.landmarks))
+    pool = np.empty(most, np.int32)
+    words = np.zeros(len(atlas.tiles), np.uint64)  # a bit per POI, so a tile is a word
+    size = 0
+    for q in range(len(indptr) - 1):
+        own = visits.indices[visits.indptr[q] : visits.indptr[q + 1]]
+        if len(point):
+            anchors = (_nearest_tiles(atlas, point[q]) * TILE).astype(np.int32)
+            seeds = anchors
+        else:
+            anchors = own
+            seeds = own[np.argsort(-visits.values[visits.indptr[q] : visits.indptr[q + 1]], kind="mergesort")]
+        _mark_neighbours(words, seeds, NEIGHBOURS // TILE)
+        first = 0
+        for i in range(len(anchors)):  # ascending, so each region's anchors are consecutive
+            home = region[anchors[i]]
+            if i + 1 == len(anchors) or region[anchors[i + 1]] != home:
+                end = min(
+                    region_start[home] + POPULAR * (i + 1 - first) // len(anchors), region_start[home + 1]
+                )
+                for poi in atlas.by_popularity[region_start[home] : end]:
+                    _mark(words, poi)
+                first = i + 1
+        circle = friends.indices[friends.indptr[q] : friends.indptr[q + 1]][:FRIENDS]
+        for friend in circle:
+            theirs = others.indices[others.indptr[friend] : others.indptr[friend + 1]]
+            for poi in theirs[:: -(-len(theirs) // (FRIENDS // len(circle)))]:
+                _mark(words, poi)
+        for places in (own, atlas.landmarks):
+            for poi in places:
+                _mark(words, poi)
+        for tile in range(len(words)):
+            while words[tile]:
+                poi = tile * TILE + np.int64(trailing_zeros(words[tile]))
+                words[tile] &= words[tile] - np.uint64(1)
+                if poi < len(region):
+                    pool[size] = poi
+                    size += 1
+        indptr[q + 1] = size
+    return indptr, pool[:size]
