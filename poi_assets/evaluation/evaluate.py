@@ -1,0 +1,92 @@
+"""Scoring one fit on the check-ins that were held out from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from poi_assets.arrays import Ints
+from poi_assets.data.dataset import Split
+from poi_assets.errors import Unsupported
+from poi_assets.evaluation.exam import Exam, Questions
+from poi_assets.evaluation.lists import Answer, Marks, mark_next, mark_places
+from poi_assets.evaluation.measures import DEPTH, Measure, headline_measures
+from poi_assets.evaluation.ratings import mark_rating, mark_relative_rank
+from poi_assets.evaluation.settings import EvaluationSettings
+from poi_assets.evaluation.statistics import combine, estimate
+from poi_assets.models.base import Model
+from poi_assets.ranking.top import top_n
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How one fit did, user by user."""
+
+    users: pl.DataFrame
+    """user_id, checkins and region as the fit saw them, then each Measure's column and weight."""
+    queries: dict[str, int]
+    """How many queries each scored task asked."""
+    available: dict[str, int]
+    """How many it could have asked: more, where it was sampled."""
+    skipped: dict[str, str]
+    """Why each other task was not scored."""
+
+    def value(self, measure: Measure) -> float:
+        return estimate(self.users, measure)
+
+    @property
+    def headline(self) -> float | None:
+        """One number, higher for better: discover's NDCG@20 and next's MRR@20, as a geometric mean.
+
+        Without either task it is the first task's main measure, and None where nothing was scored.
+        """
+        measures = headline_measures(list(self.queries))
+        return float(combine(measures, np.array([self.value(m) for m in measures]))) if measures else None
+
+
+def evaluate(model: Model, split: Split, part: str, settings: EvaluationSettings) -> Evaluation:
+    """Score a `train` fit on the tuning users' validation part, or a `trainval` fit on the test part."""
+    exam = Exam(split, part, settings)
+
+    def answer(asked: Questions) -> Ints:
+        return top_n(model, asked.queries, DEPTH, among=asked.among, banned=asked.banned)[0]
+
+    def mark(task: str) -> Marks:
+        if task == "rating":
+            return mark_rating(exam, model)
+        return mark_relative_rank(exam, model) if task == "relative_rank" else mark_lists(exam, task, answer)
+
+    return collect(exam, mark)
+
+
+def mark_lists(exam: Exam, task: str, answer: Answer) -> Marks:
+    return mark_next(exam, answer) if task == "next" else mark_places(exam, task, answer)
+
+
+def collect(exam: Exam, mark: Callable[[str], Marks]) -> Evaluation:
+    """Mark every task, and average each user's queries."""
+    marked, skipped = {}, {}
+    for task in dict.fromkeys(exam.settings.tasks):
+        try:
+            marked[str(task)] = mark(task)
+        except Unsupported as reason:
+            skipped[str(task)] = str(reason)
+
+    columns, height = {}, exam.people.height
+    asked = np.zeros(height, bool)
+    for person, values, _ in marked.values():
+        asked[person] = True
+        for measure, value in values.items():
+            applies = ~np.isnan(value)
+            count = np.bincount(person[applies], minlength=height)
+            mean = np.bincount(person[applies], value[applies], height) / np.where(count, count, np.nan)
+            columns.setdefault(measure.weight, pl.Series(count, dtype=pl.Int32))
+            if applies.any():
+                columns[measure.column] = pl.Series(mean, dtype=pl.Float32).fill_nan(None)
+    return Evaluation(
+        exam.people.drop("user").with_columns(**columns).filter(asked),
+        {task: len(marks.person) for task, marks in marked.items()},
+        {task: marks.available for task, marks in marked.items()},
+        skipped,
+    )

@@ -1,0 +1,158 @@
+"""Means over users' queries, their bootstrap intervals, and paired comparisons.
+
+Users are resampled, not queries, because one person's check-ins are not independent of each other.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from poi_assets.arrays import Doubles, Floats
+from poi_assets.evaluation.measures import Measure
+
+RESAMPLES = 1000
+MIN_USERS = 10
+"""With fewer, resamples say too little about chance for any gap to be called significant."""
+
+
+class Interval(NamedTuple):
+    """A figure, and the bounds that hold it with 95% confidence."""
+
+    value: float
+    low: float
+    high: float
+
+    @staticmethod
+    def of(draws: Doubles) -> "Interval":
+        """From the figure on the users themselves, followed by that on each resample."""
+        low, high = np.nanquantile(draws[1:], [0.025, 0.975])
+        return Interval(float(draws[0]), min(float(low), float(draws[0])), max(float(high), float(draws[0])))
+
+
+class Gap(NamedTuple):
+    """How much better one model is than another on the same users. Positive is better, for errors too."""
+
+    difference: Interval
+    relative: float | None
+    """As a share of the other model's figure, unless that is 0."""
+    users: int
+
+    @property
+    def significant(self) -> bool:
+        return self.users >= MIN_USERS and not self.difference.low <= 0 <= self.difference.high
+
+    @property
+    def wins(self) -> bool:
+        return self.significant and self.difference.value > 0
+
+
+def pool(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """The per-user results of several folds or seeds, as one row a user."""
+    if len(frames) == 1:
+        return frames[0]
+    rows = pl.concat(frames, how="diagonal")
+    measures = Measure.within(rows)
+    means = [(_weight(m) * pl.col(m.column)).sum() / _weight(m).sum() for m in measures]
+    return (
+        rows.group_by("user_id")
+        .agg(
+            pl.col("checkins").mean(),
+            pl.col("region").drop_nulls().first(),
+            pl.col("^.*_queries$").sum(),
+            *(mean.fill_nan(None).alias(m.column) for m, mean in zip(measures, means, strict=True)),
+        )
+        .sort("user_id")
+    )
+
+
+def estimate(users: pl.DataFrame, measure: Measure) -> float:
+    """A measure over all queries; NaN where there are none."""
+    if measure.metric == "f1":
+        return float(_f1(*(np.float64(estimate(users, m)) for m in _f1_parts(measure))))
+    if measure.metric == "distance_km":
+        return _median(users, measure).value
+    mean = users.select((_weight(measure) * pl.col(measure.column)).sum() / _weight(measure).sum()).item()
+    return mean**0.5 if measure.is_error else mean
+
+
+def measures_of(users: pl.DataFrame) -> list[Measure]:
+    """The measures that have a column, and the F that follows from each precision and recall."""
+    stored = Measure.within(users)
+    return stored + [m._replace(metric="f1") for m in stored if m.metric == "precision"]
+
+
+def intervals(users: pl.DataFrame, measures: list[Measure]) -> dict[Measure, Interval]:
+    """Each measure with its interval, over the users that its task asked."""
+    found = {m: _median(users, m) for m in measures if m.metric == "distance_km"}
+    for task in dict.fromkeys(m.task for m in measures):
+        means = [m for m in measures if m.task == task and m not in found]
+        draws = resample(asked(users, means), means)
+        found |= {m: Interval.of(draws[:, i]) for i, m in enumerate(means)}
+    return {m: found[m] for m in measures}
+
+
+def compare(ours: pl.DataFrame, theirs: pl.DataFrame, measures: list[Measure]) -> Gap:
+    """The paired gap in one measure, or in several combined, over the users that both were asked about."""
+    ours, theirs = asked(ours, measures), asked(theirs, measures)
+    if not ours["user_id"].equals(theirs["user_id"]):
+        ours = ours.join(theirs, on="user_id", how="semi").sort("user_id")
+        theirs = theirs.join(ours, on="user_id", how="semi").sort("user_id")
+    mine, other = (combine(measures, resample(users, measures)) for users in (ours, theirs))
+    gap = Interval.of(mine - other)
+    return Gap(gap, gap.value / abs(float(other[0])) if other[0] else None, ours.height)
+
+
+def combine(measures: list[Measure], values: Doubles) -> Doubles:
+    """One figure, higher for better. A geometric mean, so that 1% on any task counts the same."""
+    return measures[0].sign * np.prod(values, axis=-1) ** (1 / len(measures))
+
+
+def asked(users: pl.DataFrame, measures: list[Measure]) -> pl.DataFrame:
+    """The users who had a query in any of the measures' tasks."""
+    return users.filter(pl.any_horizontal(pl.col(Measure(m.task, "").weight) > 0 for m in measures))
+
+
+def resample(users: pl.DataFrame, measures: list[Measure]) -> Doubles:
+    """A column per measure: its value on the users themselves, then on each resample of them."""
+    stored = list(dict.fromkeys(p for m in measures for p in (_f1_parts(m) if m.metric == "f1" else [m])))
+    weights = users.select(_weight(m).alias(m.column) for m in stored).to_numpy()
+    totals = weights * users.select(m.column for m in stored).fill_null(0).to_numpy()
+    both = np.hstack([totals, weights])
+    sums = np.vstack([both.sum(axis=0), _multiplicities(users.height) @ both.astype(np.float32)])
+    with np.errstate(invalid="ignore"):  # a resample may hold no query of a rare kind
+        means = dict(zip(stored, (sums[:, : len(stored)] / sums[:, len(stored) :]).T, strict=True))
+    for m in measures:
+        if m.metric == "f1":
+            means[m] = _f1(*(means[part] for part in _f1_parts(m)))
+    return np.column_stack([np.sqrt(means[m]) if m.is_error else means[m] for m in measures])
+
+
+@lru_cache(maxsize=4)
+def _multiplicities(users: int) -> Floats:
+    """How often each resample draws each user. The same for every model, which is what pairs them."""
+    random = np.random.default_rng(0)
+    counts = np.empty((RESAMPLES, users), np.float32)
+    for row in counts:
+        row[:] = np.bincount(random.integers(max(users, 1), size=users), minlength=users)
+    return counts
+
+
+def _median(users: pl.DataFrame, measure: Measure) -> Interval:
+    values = users[measure.column].drop_nulls().to_numpy()
+    # The rank of a resample's median is binomial, so its interval needs no resampling.
+    margin = min(0.98 / np.sqrt(len(values)), 0.5)
+    return Interval(*map(float, np.quantile(values, [0.5, 0.5 - margin, 0.5 + margin])))
+
+
+def _weight(measure: Measure) -> pl.Expr:
+    return (pl.col(measure.weight).fill_null(0) * pl.col(measure.column).is_not_null()).cast(pl.Float64)
+
+
+def _f1_parts(measure: Measure) -> list[Measure]:
+    return [measure._replace(metric="precision"), measure._replace(metric="recall")]
+
+
+def _f1(precision: Doubles | np.float64, recall: Doubles | np.float64) -> Doubles:
+    return 2 * precision * recall / np.maximum(precision + recall, 1e-300)

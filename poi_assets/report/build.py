@@ -1,0 +1,43 @@
+"""From a study to its report."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from poi_assets.evaluation.boards import boards_of
+from poi_assets.evaluation.leaderboard import choices, leaderboard, metric_rows, user_rows
+from poi_assets.evaluation.study import Study
+from poi_assets.store.artifacts import Document
+
+
+@dataclass(frozen=True)
+class Report:
+    """One experiment's results on one dataset."""
+
+    metrics: pl.DataFrame
+    validation_metrics: pl.DataFrame
+    user_metrics: pl.LazyFrame
+    leaderboard: pl.DataFrame
+    choices: list[dict[str, Any]]
+    """The models in their order of merit on validation, for publishing."""
+    notes: list[str]
+    """What a reader of the leaderboard must know: what was skipped or sampled, and why."""
+    page: Document
+    tables: list[Document]
+    """The page's tables as CSV and LaTeX."""
+
+
+def build_report(study: Study) -> Report:
+    boards = boards_of(study)
+    standings = leaderboard(boards)
+    return Report(
+        metrics=metric_rows(study.experiment, boards, "test"),
+        validation_metrics=metric_rows(study.experiment, boards, "validation"),
+        user_metrics=user_rows(study.experiment, boards),
+        leaderboard=standings,
+        choices=choices(boards[0]) if boards else [],
+        notes=[],
+        page=Document("report.html", standings._repr_html_()),
+        tables=[],
+    )
