@@ -1,0 +1,127 @@
+"""TL-PMF (Liu and Xiong, SDM 2013), which predicts g(TL·UᵀC), and plain PMF."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from poi_assets.arrays import Floats
+from poi_assets.data.dataset import Dataset
+from poi_assets.data.popularity import PopularityScores
+from poi_assets.errors import Unsupported
+from poi_assets.models.base import Candidates, Gate, Model, Queries
+from poi_assets.models.factors import Factors, Influence, PmfSettings, TlPmfSettings, fit_factors
+from poi_assets.models.interest import Mixtures
+from poi_assets.models.scoring import dots, in_frequented_regions
+from poi_assets.models.topics import Topics
+
+COLD_STEP = {"identity": 1e-12, "logistic": 1e-3}
+"""How far S may move an unvisited POI's score below g(0): enough for float32 to keep their order."""
+
+
+@dataclass(frozen=True)
+class TlPmfFactors(Factors):
+    settings: TlPmfSettings
+
+
+@dataclass(frozen=True)
+class PmfFactors(Factors):
+    settings: PmfSettings
+
+
+class Terms(NamedTuple):
+    """One value per candidate."""
+
+    rating: Floats
+    """g(TL·UᵀC)"""
+    match: Floats | None
+    """S; None without topics."""
+    popularity: Floats
+    """P̂"""
+
+
+def _blend(gamma: float, match: Floats | None, popularity: Floats) -> Floats:
+    """TL = γS + (1 − γ)P̂."""
+    return popularity if match is None else gamma * match + (1 - gamma) * popularity
+
+
+def _influence(
+    gamma: float, popularity: Floats, topics: Topics | None, interests: Mixtures | None
+) -> Influence:
+    def influence(rows: slice, rated: Candidates) -> Floats:
+        match = topics.match(interests.take(rows), rated) if gamma and topics and interests else None
+        return _blend(gamma, match, popularity[rated.poi])
+
+    return influence
+
+
+def _linked(factors: Factors, products: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * products) if factors.settings.logistic else products
+
+
+def fit_tlpmf(
+    settings: TlPmfSettings, data: Dataset, popularity: PopularityScores, topics: Topics | None
+) -> TlPmfFactors:
+    if settings.gamma and topics is None:
+        raise Unsupported(
+            "no visited POI has a category or tags, so there are no topics; gamma = 0 needs none"
+        )
+    influence = _influence(settings.gamma, popularity.score, topics, topics.users if topics else None)
+    return TlPmfFactors(**vars(fit_factors(settings, data, influence)))
+
+
+def fit_pmf(settings: PmfSettings, data: Dataset) -> PmfFactors:
+    return PmfFactors(**vars(fit_factors(settings, data)))
+
+
+@dataclass(frozen=True)
+class Factorisation(Model):
+    factors: Factors
+
+    def predict(self, queries: Queries, candidates: Candidates) -> Floats:
+        """The expected count of each pair, scaled as (x − 1)/(max − 1)."""
+        if self.factors.scale is None:
+            raise Unsupported("it was fitted to binary ratings")
+        return self.expected(queries, candidates)
+
+    def expected(self, queries: Queries, candidates: Candidates) -> Floats:
+        return self.score(queries, candidates)
+
+    def shortlist(self, queries: Queries, pool: Candidates, gate: Gate) -> Candidates:
+        return in_frequented_regions(queries, pool)
+
+
+@dataclass(frozen=True)
+class Pmf(Factorisation):
+    factors: PmfFactors
+
+    def score(self, queries: Queries, candidates: Candidates) -> Floats:
+        return _linked(self.factors, dots(self.factors.of(queries, None), self.factors.pois, candidates))
+
+
+@dataclass(frozen=True)
+class TlPmf(Factorisation):
+    factors: TlPmfFactors
+    popularity: PopularityScores
+    topics: Topics | None
+
+    def terms(self, queries: Queries, candidates: Candidates) -> Terms:
+        """The expected rating, and the two parts of TL."""
+        gamma, topics = self.factors.settings.gamma, self.topics
+        interests = topics.interests(queries) if topics else None
+        users = self.factors.of(queries, _influence(gamma, self.popularity.score, topics, interests))
+        match = topics.match(interests, candidates) if topics and interests else None
+        popularity = candidates.spread(self.popularity.score)
+        products = dots(users, self.factors.pois, candidates) * _blend(gamma, match, popularity)
+        return Terms(_linked(self.factors, products), match, popularity)
+
+    def expected(self, queries: Queries, candidates: Candidates) -> Floats:
+        return self.terms(queries, candidates).rating
+
+    def score(self, queries: Queries, candidates: Candidates) -> Floats:
+        """The expected rating. POIs that nobody has visited all have the same, so S orders them."""
+        score, match, _ = self.terms(queries, candidates)
+        if match is not None and len(self.factors.urn.poi) < self.data.n_pois:
+            cold = np.flatnonzero(candidates.spread(self.data.people) == 0)
+            score[cold] -= COLD_STEP[self.factors.settings.link] * (1 - match[cold])
+        return score
