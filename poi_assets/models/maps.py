@@ -1,0 +1,293 @@
+"""MAPS (Baral and Li, 2016), and its categorical and spatial halves CLM and SLM."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from poi_assets.arrays import Bools, Floats, Ints, Rows
+from poi_assets.data.dataset import Dataset
+from poi_assets.data.geo import chord
+from poi_assets.errors import Unsupported
+from poi_assets.models.base import Candidates, Model, Queries
+from poi_assets.models.maps_ranks import category_rank, spatial_rank
+from poi_assets.models.maps_terms import near_squared, same_squared
+from poi_assets.models.mixing import blocks, mix, table_at, unweighted
+from poi_assets.models.neighbours import Tree, build_tree, covered
+from poi_assets.models.scoring import lookup
+from poi_assets.models.slots import (
+    ALL,
+    QUARTERS,
+    SlotNames,
+    checkin_slots,
+    slot_of_hour,
+    slot_totals,
+    visits_by_slot,
+)
+from poi_assets.settings import Settings
+from poi_assets.threads import in_threads
+
+
+class MapsSettings(Settings):
+    """τ, γ and ξ are each the first weight of a pair that adds up to 1."""
+
+    section = "maps"
+    search: ClassVar = {"tau": (0.0, 1.0), "gamma": (0.0, 1.0), "xi": (0.0, 1.0), "epsilon_km": (0.02, 2.0)}
+
+    damping: float = Field(0.85, ge=0.05, le=1)
+    """α: the part of a rank that comes from the POI's own bias."""
+    tau: float = Field(0.75, ge=0, le=1)
+    """In the categorical bias, the weight of a POI's share of its group, against the group's share of all."""
+    gamma: float = Field(0.75, ge=0, le=1)
+    """The same in the spatial bias."""
+    xi: float = Field(0.25, ge=0, le=1)
+    """The weight of the categorical rank, against the spatial one."""
+    epsilon_km: float = Field(0.5, gt=0, le=25)
+    slots: SlotNames = QUARTERS
+    rank_times_all: bool = False
+    """Whether the rank multiplies all three terms of the score, or the spatial one only, as printed."""
+
+    def tag(self) -> str:
+        return f"t{self.tau:g}_g{self.gamma:g}_x{self.xi:g}_e{self.epsilon_km:g}"
+
+
+class Habits(NamedTuple):
+    """What the score needs of a person within a slot. Each field has a row per person and slot."""
+
+    visits: Rows
+    total: Floats
+    """n"""
+    covered: Ints
+    """N_d"""
+    shared: Floats
+    """n_s"""
+
+    def take(self, rows: Ints) -> "Habits":
+        """The chosen rows. Row -1 has no visits, so its counts do not matter."""
+        return Habits(self.visits.take(rows), self.total[rows], self.covered[rows], self.shared[rows])
+
+
+@dataclass(frozen=True)
+class MapsRanks:
+    """A fit of MAPS. Ranks are slot × POI, and slot 0 is `all`."""
+
+    settings: MapsSettings
+    slots: list[str]
+    slot_of_hour: Ints
+    category_rank: Floats
+    spatial_rank: Floats
+    rank: Floats
+    category_rarity: Floats
+    """ln(1 + N/N_c) for each category."""
+    social_rarity: Floats
+    """ln(1 + N/N_s) for each slot."""
+    habits: Habits
+    """Row `slot * n_users + user`."""
+    tree: Tree
+    unplaced: Bools
+    uncategorised: Bools
+    """These two mark the POIs that are alone in a group for lack of an aspect. Empty if none or all are."""
+    errors: list[float]
+    neighbour_pairs: int
+    table: pl.LazyFrame
+    """slot, poi_id, category_rank, spatial_rank, rank"""
+
+
+def fit_maps(data: Dataset, settings: MapsSettings) -> MapsRanks:
+    if not (data.has_positions or (data.category >= 0).any() or len(data.friends.indices)):
+        raise Unsupported("MAPS needs coordinates, categories or friendships, and the data has none.")
+    names = settings.slots if data.has_times else ()
+    slots, slot_of = [ALL, *names], slot_of_hour(names)
+    tree, reach = build_tree(data.xyz), chord(settings.epsilon_km)
+    totals = slot_totals(data.checkins, slot_of, data.n_pois)
+    categorical = category_rank(totals, data.category, settings.damping, settings.tau).astype(np.float32)
+    found = spatial_rank(totals, tree, reach, settings.damping, settings.gamma)
+    spatial = found.rank.astype(np.float32)
+    rank = settings.xi * categorical + (1 - settings.xi) * spatial
+    visits = visits_by_slot(data.checkins, slot_of)
+
+    def measure(rows: Ints) -> tuple[np.ndarray, ...]:
+        slot, user = np.divmod(rows, data.n_users)
+        friends = _in_slots(data.friends.take(user), slot, data.n_users)
+        return _habits(data, tree, reach, visits.take(rows), friends, visits)[1:]
+
+    counts = zip(*in_threads(measure, blocks(visits.height), "habits"), strict=True)
+    habits = Habits(visits, *map(np.concatenate, counts))
+    ranks = {"category_rank": categorical, "spatial_rank": spatial, "rank": rank}
+    return MapsRanks(
+        settings=settings,
+        slots=slots,
+        slot_of_hour=slot_of,
+        category_rank=categorical,
+        spatial_rank=spatial,
+        rank=rank,
+        category_rarity=_rarity(data, np.bincount(data.category[data.category >= 0])),
+        social_rarity=_rarity(data, habits.shared.reshape(len(slots), -1).sum(axis=1, dtype=np.float64)),
+        habits=habits,
+        tree=tree,
+        unplaced=_if_some(np.isnan(data.xyz[:, 0])),
+        uncategorised=_if_some(data.category < 0),
+        errors=found.errors,
+        neighbour_pairs=found.neighbour_pairs,
+        table=pl.concat(
+            pl.LazyFrame({"poi_id": data.pois["poi_id"], **{key: r[i] for key, r in ranks.items()}}).select(
+                pl.lit(name).alias("slot"), pl.all()
+            )
+            for i, name in enumerate(slots)
+        ),
+    )
+
+
+def _if_some(mask: Bools) -> Bools:
+    return mask if mask.any() and not mask.all() else np.empty(0, np.bool_)
+
+
+def _rarity(data: Dataset, count: np.ndarray) -> Floats:
+    """The IDF of equations 7 to 9. Where a count is 0, so is the term that it weighs."""
+    return np.log1p(data.n_pois / np.maximum(count, 1e-9)).astype(np.float32)
+
+
+def _in_slots(friends: Rows, slot: Ints, users: int) -> Rows:
+    """Friends as rows of the visits by slot, with weight 1."""
+    return unweighted(friends._replace(indices=friends.indices + (slot * users).repeat(friends.sizes)))
+
+
+def _habits(data: Dataset, tree: Tree, reach: float, visits: Rows, friends: Rows, by_slot: Rows) -> Habits:
+    in_common = mix(friends, by_slot, Candidates.separate(visits.indptr, visits.indices)) > 0
+    owner = visits.owners
+    total, shared = (
+        np.bincount(owner, values, visits.height).astype(np.float32)
+        for values in (visits.values, visits.values * in_common)
+    )
+    return Habits(visits, total, covered(tree, data.xyz, visits, reach), shared)
+
+
+class Terms:
+    """The pieces of equation 6 for each candidate of each query, computed as they are asked for."""
+
+    def __init__(self, ranks: MapsRanks, queries: Queries, candidates: Candidates) -> None:
+        self.ranks, self.queries, self.candidates, self.data = ranks, queries, candidates, queries.data
+        self.reach = chord(ranks.settings.epsilon_km)
+        self.slot = slots_for(ranks, queries)
+
+    def at(self, table: Floats) -> Floats:
+        """One of the fit's three ranks, in each query's slot."""
+        return table_at(table, self.slot, self.candidates)
+
+    @cached_property
+    def friends(self) -> Rows:
+        return _in_slots(self.queries.friends, self.slot, self.data.n_users)
+
+    @cached_property
+    def habits(self) -> Habits:
+        queries, ranks = self.queries, self.ranks
+        known = ranks.habits.take(
+            np.where(queries.user < 0, -1, self.slot * self.data.n_users + queries.user)
+        )
+        if (fresh := queries.fresh) is None:
+            return known
+        owner = fresh.owners
+        counted = (self.slot[owner] == 0) | (self.slot[owner] == checkin_slots(fresh, ranks.slot_of_hour))
+        visits = known.visits.plus(
+            Rows.from_pairs(owner[counted], fresh.poi[counted], len(queries), fresh.visits[counted])
+        )
+        return _habits(self.data, ranks.tree, self.reach, visits, self.friends, ranks.habits.visits)
+
+    @cached_property
+    def per_visit(self) -> Floats:
+        """1/n"""
+        return 1 / np.maximum(self.habits.total, 1e-9)
+
+    def spatial(self) -> Floats:
+        """ψd · near"""
+        weight = self.per_visit * _rarity(self.data, self.habits.covered)
+        term = near_squared(self.data.xyz, self.habits.visits, self.candidates, self.reach, weight)
+        return self._with_loners(term, self.ranks.unplaced, weight)
+
+    def categorical(self) -> Floats:
+        """ψc · same"""
+        rarity, weight = self.ranks.category_rarity, self.per_visit
+        term = same_squared(self.data.category, rarity, self.habits.visits, self.candidates, weight)
+        return self._with_loners(term, self.ranks.uncategorised, weight * math.log1p(self.data.n_pois))
+
+    def social(self) -> Floats:
+        """ψs · friends"""
+        weight = self.habits.shared * self.per_visit * self.ranks.social_rarity[self.slot]
+        friends = self.friends._replace(values=weight.repeat(self.friends.sizes))
+        return mix(friends, self.ranks.habits.visits, self.candidates)
+
+    def _with_loners(self, term: Floats, alone: Bools, weight: Floats) -> Floats:
+        """The only visits to the group of a POI that is alone in it are those to the POI itself."""
+        if len(alone) and (marked := alone[self.habits.visits.indices]).any():
+            visits = self.habits.visits.keep(marked)
+            term += lookup(visits._replace(values=weight[visits.owners] * visits.values**2), self.candidates)
+        return term
+
+
+def slots_for(ranks: MapsRanks, queries: Queries) -> Ints:
+    """The slot of each query's time, or `all` if the person has no visit in it."""
+    slot = ranks.slot_of_hour[queries.hour]
+    seen = (queries.user >= 0) & (ranks.habits.total[slot * queries.data.n_users + queries.user] > 0)
+    if (fresh := queries.fresh) is not None:
+        owner = fresh.owners
+        seen[owner[checkin_slots(fresh, ranks.slot_of_hour) == slot[owner]]] = True
+    return slot * seen
+
+
+@dataclass(frozen=True)
+class Maps(Model):
+    """Equation 6: rank · ψd · near + ψc · same + ψs · friends."""
+
+    ranks: MapsRanks
+
+    def terms(self, queries: Queries, candidates: Candidates) -> Terms:
+        return Terms(self.ranks, queries, candidates)
+
+    def score(self, queries: Queries, candidates: Candidates) -> Floats:
+        terms = self.terms(queries, candidates)
+        score, rest = terms.spatial(), terms.categorical()
+        rest += terms.social()
+        if self.ranks.settings.rank_times_all:
+            return (score + rest) * terms.at(self.ranks.rank)
+        score *= terms.at(self.ranks.rank)
+        score += rest
+        return score
+
+    def ties(self, queries: Queries) -> tuple[Floats, Ints]:
+        return self.ranks.rank, slots_for(self.ranks, queries)
+
+
+@dataclass(frozen=True)
+class Clm(Maps):
+    """The categorical link model: Π^c · ψc · same."""
+
+    def __post_init__(self) -> None:
+        if not len(self.ranks.category_rarity):
+            raise Unsupported("CLM needs categories, and the data has none.")
+
+    def score(self, queries: Queries, candidates: Candidates) -> Floats:
+        terms = self.terms(queries, candidates)
+        return terms.at(self.ranks.category_rank) * terms.categorical()
+
+    def ties(self, queries: Queries) -> tuple[Floats, Ints]:
+        return self.ranks.category_rank, slots_for(self.ranks, queries)
+
+
+@dataclass(frozen=True)
+class Slm(Maps):
+    """The spatial link model: Π^d · ψd · near."""
+
+    def __post_init__(self) -> None:
+        if not self.data.has_positions:
+            raise Unsupported("SLM needs coordinates, and the data has none.")
+
+    def score(self, queries: Queries, candidates: Candidates) -> Floats:
+        terms = self.terms(queries, candidates)
+        return terms.at(self.ranks.spatial_rank) * terms.spatial()
+
+    def ties(self, queries: Queries) -> tuple[Floats, Ints]:
+        return self.ranks.spatial_rank, slots_for(self.ranks, queries)

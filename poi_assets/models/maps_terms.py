@@ -1,0 +1,117 @@
+"""The spatial and categorical terms of MAPS equation 6: a person's visits to each candidate's groups."""
+
+import numpy as np
+from numba import njit
+
+from poi_assets.arrays import Doubles, Floats, Ints, Rows
+from poi_assets.models.base import Candidates
+
+BLOCK = 64
+"""Candidates per bounding box. Near indices are near places, so most boxes are out of most places' reach."""
+
+
+@njit(cache=True, nogil=True)
+def near_squared(xyz: Doubles, visits: Rows, candidates: Candidates, chord: float, weight: Floats) -> Floats:
+    """weight[query] × (the query's visits within `chord` of each candidate)²; 0 without a position."""
+    start, offset, poi = candidates
+    scores, reach = np.zeros(offset[-1], np.float32), chord * chord
+    spots = np.empty((3, len(visits.indices)))
+    for entry, place in enumerate(visits.indices):
+        for d in range(3):
+            spots[d, entry] = xyz[place, d]
+    points, box, near = np.empty((3, BLOCK)), np.empty(6), np.empty(BLOCK)
+    hits = np.empty(len(visits.indices), np.bool_)
+    q = 0
+    while q < len(start):
+        size, end = offset[q + 1] - offset[q], q + 1
+        while end < len(start) and start[end] == start[q] and offset[end + 1] - offset[end] == size:
+            end += 1  # queries that share their candidates share the boxes
+        for first in range(0, size, BLOCK):
+            block = poi[start[q] + first : start[q] + min(first + BLOCK, size)]
+            _load(xyz, block, points, box)
+            for query in range(q, end):
+                low, high = np.uint64(visits.indptr[query]), np.uint64(visits.indptr[query + 1])
+                if not _in_reach(spots, low, high, box, reach, hits):
+                    continue
+                near[:] = 0
+                for entry in range(low, high):
+                    if hits[entry]:
+                        _add(
+                            points,
+                            spots[0, entry],
+                            spots[1, entry],
+                            spots[2, entry],
+                            reach,
+                            visits.values[entry],
+                            near,
+                        )
+                at = np.uint64(offset[query] + first)
+                for j in range(np.uint64(len(block))):
+                    scores[at + j] = weight[query] * near[j] * near[j]
+        q = end
+    return scores
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _load(xyz: Doubles, block: Ints, points: Doubles, box: Doubles) -> None:
+    """Lay a block's positions out by axis, and bound those that exist: NaN fails every comparison."""
+    x0 = y0 = z0 = np.inf
+    x1 = y1 = z1 = -np.inf
+    for j in range(len(block)):
+        place = np.uint32(block[j])
+        x, y, z = xyz[place, 0], xyz[place, 1], xyz[place, 2]
+        points[0, j], points[1, j], points[2, j] = x, y, z
+        x0, y0, z0 = x if x < x0 else x0, y if y < y0 else y0, z if z < z0 else z0
+        x1, y1, z1 = x if x > x1 else x1, y if y > y1 else y1, z if z > z1 else z1
+    box[0], box[1], box[2], box[3], box[4], box[5] = x0, y0, z0, x1, y1, z1
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _in_reach(spots: Doubles, low: int, high: int, box: Doubles, reach: float, hits: np.ndarray) -> int:
+    """Mark and count the spots within the squared distance `reach` of a box."""
+    count, x0, y0, z0, x1, y1, z1 = 0, box[0], box[1], box[2], box[3], box[4], box[5]
+    for entry in range(low, high):
+        x, y, z = spots[0, entry], spots[1, entry], spots[2, entry]
+        dx, dy, dz = x - _clip(x, x0, x1), y - _clip(y, y0, y1), z - _clip(z, z0, z1)
+        hit = dx * dx + dy * dy + dz * dz <= reach
+        hits[entry] = hit
+        count += hit
+    return count
+
+
+@njit(cache=True, nogil=True)
+def _clip(value: float, low: float, high: float) -> float:
+    value = value if value > low else low
+    return value if value < high else high
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _add(points: Doubles, x: float, y: float, z: float, reach: float, visits: float, near: Doubles) -> None:
+    for j in range(len(near)):
+        dx, dy, dz = points[0, j] - x, points[1, j] - y, points[2, j] - z
+        near[j] += visits if dx * dx + dy * dy + dz * dz <= reach else 0.0
+
+
+@njit(cache=True, nogil=True)
+def same_squared(
+    category: Ints, rarity: Floats, visits: Rows, candidates: Candidates, weight: Floats
+) -> Floats:
+    """weight[query] × rarity[c] × (the query's visits to each candidate's category c)²; 0 without one."""
+    start, offset, poi = candidates
+    scores = np.empty(offset[-1], np.float32)
+    same, term = np.zeros(len(rarity) + 1), np.zeros(len(rarity) + 1, np.float32)  # by category + 1
+    for q in range(len(start)):
+        entries = range(visits.indptr[q], visits.indptr[q + 1])
+        for entry in entries:
+            same[category[visits.indices[entry]] + 1] += visits.values[entry]
+        for entry in entries:
+            c = category[visits.indices[entry]]
+            if c >= 0:
+                term[c + 1] = weight[q] * rarity[c] * same[c + 1] ** 2
+        out, pool = scores[offset[q] : offset[q + 1]], poi[start[q] :]
+        for j in range(len(out)):
+            out[j] = term[np.uint32(category[np.uint32(pool[j])] + 1)]
+        for entry in entries:
+            c = category[visits.indices[entry]]
+            same[c + 1] = term[c + 1] = 0
+    return scores

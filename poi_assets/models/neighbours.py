@@ -1,0 +1,291 @@
+"""Who lies within a distance of whom, without ever listing the pairs.
+
+Along a space-filling curve a POI's neighbours form a few contiguous runs, and the sum over a run is the
+difference of two prefix sums. Distances are chords between unit vectors.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from poi_assets.arrays import Doubles, Ints, Longs, Rows
+from poi_assets.threads import in_threads
+
+LEAF = 32
+"""POIs per leaf: one bit each in a mask."""
+CHUNK = 256
+"""Leaves per piece of work."""
+LANES = 5
+"""Columns summed in one pass over the runs: as many as there are default slots."""
+FAR = 9.0
+"""A coordinate out of anyone's reach."""
+
+
+class Tree(NamedTuple):
+    """Bounding boxes over the POIs that have a position, in Hilbert order.
+
+    Node 1 is the root, node i has the children 2i and 2i + 1, and the second half of the nodes are leaves.
+    """
+
+    order: Ints
+    """The POI at each position."""
+    points: Doubles
+    """leaf × 3 × LEAF; the last leaf is padded with FAR."""
+    boxes: Doubles
+    """node × 6: the low corner, then the high one. An empty node's box is inside out."""
+
+
+def build_tree(xyz: Doubles) -> Tree:
+    located = np.flatnonzero(~np.isnan(xyz[:, 0])).astype(np.int32)
+    x, y, z = xyz.take(located, axis=0).T
+    order = located[np.argsort(_hilbert(np.arctan2(y, x), np.arcsin(z.clip(-1, 1))))]
+    return Tree(order, *_bound(xyz, order))
+
+
+class Neighbourhoods:
+    """Each POI's group: the POIs within `chord` of it, itself included. Rows follow `tree.order`."""
+
+    def __init__(self, tree: Tree, chord: float) -> None:
+        self.firsts = range(0, len(tree.points), CHUNK)
+        self.chunks = in_threads(lambda leaf: _runs(tree, leaf, chord**2), self.firsts, "neighbours")
+        self.sizes = np.concatenate([np.empty(0, np.int32), *(sizes for _, _, sizes in self.chunks)])
+
+    @property
+    def runs(self) -> int:
+        return sum(len(bounds) // 2 for _, bounds, _ in self.chunks)
+
+    def sums(self, values: Doubles, limit: float) -> Doubles:
+        """The sum of `values` (position × LANES) over the others in each group. None may exceed `limit`."""
+        # Fixed point: integers that wrap around subtract exactly, however large the prefix sums have grown.
+        scale = 2.0 ** (62 - np.frexp(limit)[1])
+        prefix, sums = _prefix_sums(values, scale), np.empty_like(values)
+
+        def add_up(i: int) -> None:
+            indptr, bounds, _ = self.chunks[i]
+            _run_sums(indptr, bounds, self.firsts[i] * LEAF, prefix, 1 / scale, sums)
+
+        in_threads(add_up, range(len(self.chunks)))
+        return sums
+
+
+@njit(cache=True, nogil=True)
+def _hilbert(lon: Doubles, lat: Doubles) -> Longs:
+    """Positions along a Hilbert curve over radians, to 10 cm."""
+    keys = np.empty(len(lon), np.int64)
+    for i in range(len(lon)):
+        x, y, key = int((lon[i] + 4) * 2**26), int((lat[i] + 4) * 2**26), 0
+        for bit in range(28, -1, -1):
+            right, up = x >> bit & 1, y >> bit & 1
+            key = key << 2 | (3 * right ^ up)
+            flip, swap = -(right & ~up), (x ^ y) & (up - 1)
+            x, y = x ^ flip ^ swap, y ^ flip ^ swap
+        keys[i] = key
+    return keys
+
+
+@njit(cache=True, nogil=True)
+def _bound(xyz: Doubles, order: Ints) -> tuple[Doubles, Doubles]:
+    points = np.full((-(-len(order) // LEAF), 3, LEAF), FAR)
+    leaves = 1
+    while leaves < len(points):
+        leaves *= 2
+    boxes = np.full((2 * leaves, 6), FAR)
+    boxes[:, 3:] = -FAR
+    for i, poi in enumerate(order):
+        node = leaves + i // LEAF
+        for d in range(3):
+            points[i // LEAF, d, i % LEAF] = xyz[poi, d]
+            boxes[node, d] = min(boxes[node, d], xyz[poi, d])
+            boxes[node, d + 3] = max(boxes[node, d + 3], xyz[poi, d])
+    for node in range(leaves - 1, 0, -1):
+        for d in range(3):
+            boxes[node, d] = min(boxes[2 * node, d], boxes[2 * node + 1, d])
+            boxes[node, d + 3] = max(boxes[2 * node, d + 3], boxes[2 * node + 1, d + 3])
+    return points, boxes
+
+
+@njit(cache=True, nogil=True)
+def _span(node: int, leaves: int, count: int) -> tuple[int, int]:
+    """The positions under a node."""
+    first, end = node, node + 1
+    while first < leaves:
+        first, end = 2 * first, 2 * end
+    return (first - leaves) * LEAF, min((end - leaves) * LEAF, count)
+
+
+@njit(cache=True, nogil=True)
+def _mask(points: Doubles, leaf: int, x: float, y: float, z: float, reach: float) -> int:
+    """A bit for each of a leaf's POIs within the squared distance `reach`."""
+    mask, at = 0, np.uint64(leaf)
+    for j in range(points.shape[2]):
+        dx, dy, dz = points[at, 0, j] - x, points[at, 1, j] - y, points[at, 2, j] - z
+        mask |= np.int64(dx * dx + dy * dy + dz * dz <= reach) << j
+    return mask
+
+
+@njit(cache=True, nogil=True)
+def _meet(tree: Tree, leaf: int, reach: float, pieces: Longs) -> int:
+    """List what a leaf's POIs may reach, in order: (first, end) if all of them do, else (leaf, -1)."""
+    boxes, leaves = tree.boxes, len(tree.boxes) // 2
+    own, node, count = leaves + leaf, 1, 0
+    while node:
+        nearest = farthest = 0.0
+        for d in range(3):
+            nearest += max(boxes[node, d] - boxes[own, d + 3], boxes[own, d] - boxes[node, d + 3], 0.0) ** 2
+            farthest += max(boxes[node, d + 3] - boxes[own, d], boxes[own, d + 3] - boxes[node, d]) ** 2
+        if nearest <= reach:
+            if farthest <= reach:
+                first, end = _span(node, leaves, len(tree.order))
+                if count and pieces[count - 1, 1] == first:
+                    pieces[count - 1, 1] = end
+                else:
+                    pieces[count, 0], pieces[count, 1] = first, end
+                    count += 1
+            elif node < leaves:
+                node *= 2
+                continue
+            else:
+                pieces[count, 0], pieces[count, 1] = node - leaves, -1
+                count += 1
+        node = _after(node)
+    return count
+
+
+@njit(cache=True, nogil=True)
+def _after(node: int) -> int:
+    """The next node of a depth-first walk that skips this one's children; 0 at the end."""
+    node = (node + 1) >> trailing_zeros(node + 1)
+    return node if node > 1 else 0
+
+
+@njit(cache=True, nogil=True)
+def _runs(tree: Tree, first_leaf: int, reach: float) -> tuple[Longs, Ints, Ints]:
+    """For each POI of a chunk: where its runs are, their (first, end) positions, and their total length."""
+    count = min(CHUNK * LEAF, len(tree.order) - first_leaf * LEAF)
+    indptr, sizes = np.zeros(count + 1, np.int64), np.zeros(count, np.int32)
+    pieces, bounds = np.empty((len(tree.points), 2), np.int64), np.empty(64 * count, np.int32)
+    for start in range(0, count, LEAF):
+        leaf = first_leaf + start // LEAF
+        met = _meet(tree, leaf, reach, pieces)
+        if len(bounds) < indptr[start] + met * LEAF * (LEAF + 1):
+            roomier = np.empty(2 * len(bounds) + met * LEAF * (LEAF + 1), np.int32)
+            for j in range(indptr[start]):
+                roomier[j] = bounds[j]
+            bounds = roomier
+        _cut(tree.points, leaf, pieces[:met], reach, indptr[start : start + LEAF + 1], bounds)
+    for i in range(count):
+        runs, total = bounds[indptr[i] : indptr[i + 1]], 0
+        for run in range(len(runs) // 2):
+            total += runs[2 * run + 1] - runs[2 * run]
+        sizes[i] = total
+    return indptr, bounds[: indptr[-1]].copy(), sizes
+
+
+@njit(cache=True, nogil=True)
+def _cut(points: Doubles, leaf: int, pieces: Longs, reach: float, indptr: Longs, bounds: Ints) -> None:
+    """Append the runs of each of a leaf's POIs to `bounds`. A run that goes on where one ended joins it."""
+    size = indptr[0]
+    for i in range(len(indptr) - 1):
+        x, y, z, last = points[leaf, 0, i], points[leaf, 1, i], points[leaf, 2, i], -1
+        for piece in range(len(pieces)):
+            first, end = pieces[piece, 0], pieces[piece, 1]
+            if end < 0:
+                mask, base = _mask(points, first, x, y, z, reach), first * LEAF
+                joined = mask & np.int64(base == last)
+                edges = mask ^ mask << 1 ^ joined
+                size -= joined
+                while edges:
+                    last = base + trailing_zeros(edges)
+                    bounds[np.uint64(size)] = last
+                    edges &= edges - 1
+                    size += 1
+            else:
+                bounds[size] = first
+                size += 1 - 2 * (first == last)
+                bounds[size] = last = end
+                size += 1
+        indptr[i + 1] = size
+
+
+@njit(cache=True, nogil=True)
+def _prefix_sums(values: Doubles, scale: float) -> Longs:
+    prefix = np.empty((len(values) + 1, LANES), np.int64)
+    prefix[0] = 0
+    for i in range(len(values)):
+        for lane in range(LANES):
+            prefix[i + 1, lane] = np.uint64(prefix[i, lane]) + np.uint64(np.int64(values[i, lane] * scale))
+    return prefix
+
+
+@njit(cache=True, nogil=True)
+def _lanes(flat: np.ndarray, position: int) -> tuple[np.uint64, ...]:
+    at = np.int64(np.uint32(position)) * LANES
+    return flat[at], flat[at + 1], flat[at + 2], flat[at + 3], flat[at + 4]
+
+
+@njit(cache=True, nogil=True)
+def _run_sums(indptr: Longs, bounds: Ints, base: int, prefix: Longs, unit: float, sums: Doubles) -> None:
+    flat = prefix.ravel().view(np.uint64)
+
+    for i in range(len(indptr) - 1):
+        low, high = _lanes(flat, base + i + 1), _lanes(flat, base + i)  # less the POI itself
+        a, b, c = high[0] - low[0], high[1] - low[1], high[2] - low[2]
+        d, e = high[3] - low[3], high[4] - low[4]
+        runs = bounds[indptr[i] : indptr[i + 1]]
+        for run in range(len(runs) // 2):
+            low, high = _lanes(flat, runs[2 * run]), _lanes(flat, runs[2 * run + 1])
+            a, b, c = a + high[0] - low[0], b + high[1] - low[1], c + high[2] - low[2]
+            d, e = d + high[3] - low[3], e + high[4] - low[4]
+        for lane, total in enumerate((a, b, c, d, e)):
+            sums[base + i, lane] = np.int64(total) * unit
+
+
+@njit(cache=True, nogil=True)
+def covered(tree: Tree, xyz: Doubles, places: Rows, chord: float) -> Ints:
+    """How many POIs lie within `chord` of any place of each row. A place without a position covers itself."""
+    boxes, leaves, reach = tree.boxes, len(tree.boxes) // 2, chord * chord
+    counts = np.zeros(len(places.indptr) - 1, np.int32)
+    for row in range(len(counts)):
+        own = places.indices[places.indptr[row] : places.indptr[row + 1]]
+        # The first `alive[depth]` of these can reach the walk's node at that depth.
+        spots, alive = np.empty((len(own), 3)), np.zeros(34, np.int64)
+        for poi in own:
+            for d in range(3):
+                spots[alive[0], d] = xyz[poi, d]
+            alive[0] += not np.isnan(xyz[poi, 0])
+        total, node, depth = len(own) - alive[0], 1, 0
+        while node:
+            kept, whole = 0, False
+            for s in range(alive[depth]):
+                nearest = farthest = 0.0
+                for d in range(3):
+                    below, above = boxes[node, d] - spots[s, d], spots[s, d] - boxes[node, d + 3]
+                    nearest, farthest = (
+                        nearest + max(below, above, 0.0) ** 2,
+                        farthest + min(below, above) ** 2,
+                    )
+                if nearest <= reach:
+                    if farthest <= reach:
+                        whole = True
+                        break
+                    for d in range(3):
+                        spots[kept, d], spots[s, d] = spots[s, d], spots[kept, d]
+                    kept += 1
+            if whole:
+                first, end = _span(node, leaves, len(tree.order))
+                total += end - first
+            elif kept and node < leaves:
+                node, depth = 2 * node, depth + 1
+                alive[depth] = kept
+                continue
+            else:
+                mask = 0
+                for s in range(kept):
+                    mask |= _mask(tree.points, node - leaves, spots[s, 0], spots[s, 1], spots[s, 2], reach)
+                while mask:
+                    total, mask = total + 1, mask & (mask - 1)
+            node, depth = _after(node), depth - trailing_zeros(node + 1)
+        counts[row] = total
+    return counts
