@@ -1,0 +1,113 @@
+"""The routes under /v1."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from poi_assets.errors import NotFound, UserError
+from poi_assets.serving import explore
+from poi_assets.serving.options import ServerOptions
+from poi_assets.serving.query import Box, Parameters, Query, SimilarQuery, TopicsQuery, UserQuery, UserSearch
+from poi_assets.serving.ranker import Ranker
+from poi_assets.serving.shelf import Shelf, Unavailable
+from poi_assets.serving.wire import Outcome, Recommendation, described, from_address, json_body, respond
+from poi_assets.store.fits import fits
+
+MAX_BATCH = 1_000
+MAX_BATCH_PLACES = 100_000
+INLINE_PLACES = 100
+"""A list up to this deep takes less time than handing it to a thread would add."""
+
+
+def status_of(error: Exception) -> int:
+    return 503 if isinstance(error, Unavailable) else 404 if isinstance(error, NotFound) else 422
+
+
+def _batch(body: Any) -> list[Query]:
+    if not isinstance(body, list) or len(body) > MAX_BATCH:
+        raise UserError(f"A batch is a JSON list of up to {MAX_BATCH:,} queries.")
+    queries = []
+    for number, values in enumerate(body, 1):
+        try:
+            queries.append(Query.of(values))
+        except UserError as error:
+            raise UserError(f"Query {number}: {error}") from None
+    if sum(query.offset + query.n for query in queries) > MAX_BATCH_PLACES:
+        raise UserError(f"A batch's n and offset may add up to {MAX_BATCH_PLACES:,}. Send smaller batches.")
+    return queries
+
+
+def add_routes(app: FastAPI, shelf: Shelf, options: ServerOptions) -> None:
+    def answer(dataset: str, query: Parameters, work: Callable[[Ranker, Any], Any]) -> Response:
+        ranker = shelf.ranker(dataset, query.model)
+        return respond(work(ranker, query), ranker.fit)
+
+    async def recommend(dataset: str, query: Query) -> Response:
+        if query.offset + query.n <= INLINE_PLACES and (ranker := shelf.at_hand(dataset, query.model)):
+            return respond(ranker.recommend(query), ranker.fit)
+        return await run_in_threadpool(answer, dataset, query, Ranker.recommend)
+
+    def outcomes(dataset: str, body: Any) -> Response:
+        queries = _batch(body)
+        first = shelf.ranker(dataset, queries[0].model if queries else None)
+        recommender = shelf.recommender(dataset)  # one version answers the whole batch
+        results = []
+        for query in queries:
+            try:
+                results.append(
+                    {"status": 200, "recommendations": recommender.ranker(query.model).recommend(query)}
+                )
+            except UserError as error:
+                results.append({"status": status_of(error), "detail": str(error)})
+        return respond(results, first.fit)
+
+    path = "/v1/{dataset}/recommendations"
+    lists: dict[str, Any] = {"response_model": list[Recommendation], "tags": ["recommend"]}
+
+    @app.get(path, **lists, **described(Query))
+    async def recommendations(request: Request) -> Response:
+        """The best places for a user, a newcomer's visits, or a visitor."""
+        return await recommend(request.path_params["dataset"], from_address(Query, request))
+
+    @app.post(path, **lists, **described(Query, "object"))
+    async def recommendations_by_body(request: Request) -> Response:
+        """The same, for long lists of places, and to keep ids out of a proxy's log."""
+        return await recommend(request.path_params["dataset"], Query.of(await json_body(request)))
+
+    @app.post(f"{path}/batch", response_model=list[Outcome], tags=["recommend"], **described(Query, "array"))
+    async def batch(request: Request) -> Response:
+        """Many queries at once. One unknown user does not fail the others."""
+        return await run_in_threadpool(outcomes, request.path_params["dataset"], await json_body(request))
+
+    def look_up(name: str, kind: type[Parameters], work: Callable[[Ranker, Any], Any], **about: Any) -> None:
+        def route(request: Request) -> Response:
+            return answer(request.path_params["dataset"], from_address(kind, request), work)
+
+        about = {"name": name, "description": work.__doc__, "tags": ["explore"]} | about
+        app.get(f"/v1/{{dataset}}/{name}", **about, **described(kind))(route)
+
+    look_up("similar", SimilarQuery, Ranker.similar, **lists)
+    look_up("summary", Parameters, explore.summary)
+    look_up("users", UserSearch, explore.users)
+    look_up("history", UserQuery, explore.history)
+    look_up("topics", TopicsQuery, explore.topics)
+    look_up("places", Box, explore.places)
+
+    @app.get("/v1/datasets", tags=["explore"], openapi_extra={"security": [{}, {"token": []}]})
+    def datasets() -> Response:
+        """The datasets being served, each with its published model and all that can be asked for."""
+        served = []
+        for name in shelf.home.names():
+            try:
+                fit = shelf.ranker(name, None).fit
+            except (NotFound, Unavailable):
+                continue
+            models = list(fits(fit.dataset)) or [fit.model]
+            served.append({"name": name, "model": fit.model, "version": fit.version, "models": models})
+        return respond(served)
+
+    @app.get("/v1/tiles", include_in_schema=False)
+    async def tiles() -> Response:
+        return respond({"url": options.tile_url, "credit": options.tile_credit})

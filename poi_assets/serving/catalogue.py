@@ -1,0 +1,72 @@
+"""What the warehouse forbids now, whichever model is live: closed places, private ones, erased users."""
+
+import os
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from poi_assets.arrays import Bools
+from poi_assets.data.dataset import Dataset
+from poi_assets.data.privacy import declared_private
+from poi_assets.store import warehouse
+from poi_assets.store.home import DatasetHome
+from poi_assets.store.sql import statement
+from poi_assets.store.warehouse import Forgotten
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamp(path: str | Path) -> Stamp:
+    """Something that changes whenever the file is replaced; None while there is no file."""
+    try:
+        found = os.stat(path)  # noqa: PTH116 - runs in every request, where pathlib doubles the cost
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return found.st_ino, found.st_mtime_ns, found.st_size
+
+
+@dataclass(frozen=True)
+class Restrictions:
+    """Masks over one fit's POIs, and a test for erased users."""
+
+    closed: Bools
+    """Marked closed, or no longer in the catalogue."""
+    private: Bools
+    """Private when the model was fitted, or since."""
+    forgotten: Forgotten
+
+
+def read_restrictions(dataset: DatasetHome, data: Dataset) -> Restrictions:
+    with warehouse.read(dataset) as connection:
+        live = connection.sql(statement("serving/poi_flags")).pl()
+    flags = live.select("poi_id", "closed", private=declared_private(data.home_categories))
+    flags = data.pois.select("poi_id").join(flags, on="poi_id", how="left", maintain_order="left")
+    return Restrictions(
+        closed=flags["closed"].fill_null(True).to_numpy(writable=True),
+        private=flags["private"].fill_null(False).to_numpy() | data.private,
+        forgotten=warehouse.forgotten(dataset),
+    )
+
+
+class Catalogue:
+    """A fit's restrictions, read again whenever the files behind them have changed."""
+
+    def __init__(self, dataset: DatasetHome, data: Dataset) -> None:
+        self._dataset, self._data = dataset, data
+        self._files = str(dataset.warehouse), str(dataset.root / "forgotten.json")
+        self._lock = threading.Lock()
+        self._read: tuple[list[Stamp], Restrictions] | None = None
+
+    def unchanged(self) -> Restrictions | None:
+        """The restrictions, if they can be had without reading anything."""
+        read = self._read
+        return read[1] if read and read[0] == [stamp(file) for file in self._files] else None
+
+    def now(self) -> Restrictions:
+        if known := self.unchanged():
+            return known
+        with self._lock:
+            stamps = [stamp(file) for file in self._files]  # taken first, so that no change is missed
+            if not self._read or self._read[0] != stamps:
+                self._read = stamps, read_restrictions(self._dataset, self._data)
+            return self._read[1]

@@ -1,0 +1,33 @@
+"""From the time in a query to the time on the wall of the place."""
+
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from poi_assets.data.dataset import NO_TIME
+from poi_assets.serving.directory import Directory
+from poi_assets.serving.query import Query
+
+EPOCH = datetime(1970, 1, 1)
+
+
+def local_time(query: Query, directory: Directory, user: int, fresh: list[int]) -> int:
+    """Local wall-clock seconds since 1970, as check-ins have them."""
+    at = query.at
+    if at is None or not directory.data.has_times:
+        return NO_TIME
+    if at.tzinfo and (zone := _zone(query, directory, user, fresh)):
+        at = at.astimezone(ZoneInfo(zone))
+    return (at.replace(tzinfo=None) - EPOCH) // timedelta(seconds=1)
+
+
+def _zone(query: Query, directory: Directory, user: int, fresh: list[int]) -> str | None:
+    """The zone where the person is, else that of their latest visit, else the dataset's commonest."""
+    if query.lat is not None and query.lon is not None:
+        from tzfpy import get_tz  # its map takes a moment to load, and most queries give a local time
+
+        return get_tz(query.lon, query.lat)
+    if not fresh and user < 0:
+        return directory.main_zone
+    checkins = directory.data.checkins
+    latest = fresh[-1] if fresh else int(checkins.poi[checkins.indptr[user + 1] - 1])
+    return directory.data.pois.item(latest, "timezone") or directory.main_zone

@@ -1,0 +1,94 @@
+"""Every user's list at once, as a frame or a file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from poi_assets.errors import UserError
+from poi_assets.models.base import Model, Queries
+from poi_assets.ranking.top import top_n
+from poi_assets.serving.catalogue import Restrictions, read_restrictions
+from poi_assets.serving.query import MAX_N
+from poi_assets.store.files import replacing
+from poi_assets.store.fits import Fit
+
+MAX_ROWS = 100_000_000
+FEATURES_A_WRITE = 100_000
+
+
+def every_list(model: Model, n: int, restrictions: Restrictions | None = None) -> pl.DataFrame:
+    """user_id, rank, poi_id, score: each user's n best new places."""
+    data = model.data
+    if not 1 <= n <= (most := min(MAX_N, MAX_ROWS // max(data.n_users, 1))):
+        raise UserError(f"n is {n}. Export from 1 to {most} places a user.")
+    ids = data.users["user_id"]
+    users = np.arange(data.n_users)
+    if restrictions and restrictions.forgotten.digests:
+        users = users[~np.fromiter(map(restrictions.forgotten, ids), bool, len(ids))]
+    masks = {"private": restrictions.private, "closed": restrictions.closed} if restrictions else {}
+    poi, score = top_n(model, Queries.of(data, users), n, **masks)
+    row, column = np.nonzero(poi >= 0)
+    return pl.DataFrame(
+        {
+            "user_id": ids.gather(users[row]),
+            "rank": column.astype(np.int32) + 1,
+            "poi_id": data.pois["poi_id"].gather(poi[row, column]),
+            "score": score[row, column],
+        }
+    )
+
+
+def export(fit: Fit, out: Path, n: int, as_evaluated: bool = False) -> int:
+    """Write every user's list, whole or not at all, and count the rows. Evaluation ignores closures."""
+    if (write := WRITERS.get(out.suffix.lower())) is None:
+        raise UserError(f"{out}: the name must end in one of {', '.join(WRITERS)}.")
+    if out.is_dir() or not out.parent.is_dir():
+        raise UserError(f"{out} cannot be written. Name a file in a folder that exists.")
+    model = fit.load()
+    if write is _geojson and not model.data.has_positions:
+        raise UserError(f"{fit.dataset.name} has no coordinates to put on a map. Export .csv or .parquet.")
+    restrictions = read_restrictions(fit.dataset, model.data)
+    if as_evaluated:
+        restrictions = replace(restrictions, closed=np.zeros_like(restrictions.closed))
+    lists = every_list(model, n, restrictions)
+    with replacing(out) as draft:
+        write(lists, model.data.pois, draft)
+    return len(lists)
+
+
+def _csv(lists: pl.DataFrame, pois: pl.DataFrame, path: Path) -> None:
+    # A spreadsheet runs a cell that starts like a formula, and shows one that starts with ' as text.
+    text = pl.col(pl.String)
+    formula = text.str.contains(r"^\s*[=+\-@＝＋－＠]|^[\t\r\n]") & ~text.str.contains(r"^-[0-9]+$")
+    lists.with_columns(pl.when(formula).then(text.str.replace("^", "'")).otherwise(text)).write_csv(path)
+
+
+def _parquet(lists: pl.DataFrame, pois: pl.DataFrame, path: Path) -> None:
+    lists.write_parquet(path)
+
+
+def _geojson(lists: pl.DataFrame, pois: pl.DataFrame, path: Path) -> None:
+    places = pois.select("poi_id", "name", "category", "lat", "lon")
+    point = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
+    feature = pl.struct(
+        type=pl.lit("Feature"),
+        geometry=pl.when(pl.col("lat").is_not_null()).then(point),
+        properties=pl.struct(*lists.columns, "name", "category"),
+    )
+    rows = lists.join(places, on="poi_id", maintain_order="left")
+    with path.open("w", encoding="utf-8") as file:
+        file.write('{"type":"FeatureCollection","features":[')
+        for i, part in enumerate(rows.iter_slices(FEATURES_A_WRITE)):
+            file.write(",\n" if i else "\n")
+            file.write(part.select(feature.struct.json_encode().str.join(",\n")).item())
+        file.write("\n]}\n")
+
+
+WRITERS: dict[str, Callable[[pl.DataFrame, pl.DataFrame, Path], None]] = {
+    ".csv": _csv,
+    ".parquet": _parquet,
+    ".geojson": _geojson,
+}

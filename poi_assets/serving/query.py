@@ -1,0 +1,166 @@
+"""What can be asked, checked the same way for the CLI, Python, HTTP and the registered model."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from poi_assets.errors import UserError
+
+MAX_N = 1_000
+MAX_OFFSET = 10_000
+MAX_IDS = 10_000
+
+# An unescaped + in a URL arrives as a space.
+LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$")
+
+
+def _moment(value: Any) -> datetime:
+    text = str(value).strip()
+    if text == "now":
+        return datetime.now(UTC)
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(LOST_PLUS.sub(r"\1+\2", text))
+        # A date alone would pass for midnight, and the calendar's ends overflow in another zone.
+        if len(text) > len("2013-06-07") and MINYEAR < moment.year < MAXYEAR:
+            return moment
+    raise ValueError(f"{text[:40]!r} is not a time. Write 2013-06-07 19:00, 2013-06-07T23:00Z or now")
+
+
+def _id(value: Any) -> Any:
+    return str(value) if hasattr(value, "__index__") and not isinstance(value, bool) else value
+
+
+def _ids(value: Any) -> Any:
+    many = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    return [_id(item) for item in (value if many else [value])]
+
+
+Id = Annotated[str, BeforeValidator(_id)]
+Ids = Annotated[list[str], Field(max_length=MAX_IDS), BeforeValidator(_ids)]
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+
+
+class Parameters(BaseModel):
+    """Named values, which reject unknown names."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    model: str | None = None
+    """Any model with a full fit. By default the published one."""
+
+    @classmethod
+    def of(cls, values: Any) -> Self:
+        """The checked values. None stands for a value that is not given."""
+        if not isinstance(values, Mapping):
+            raise UserError("A query is an object of named parameters.")
+        try:
+            return cls.model_validate({key: value for key, value in values.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name, cause = str(problem["loc"][0])[:40] if problem["loc"] else "", problem["msg"]
+            if problem["type"] == "extra_forbidden":
+                cause = f"no such parameter. There are: {', '.join(cls.model_fields)}"
+            cause = cause.removeprefix("Value error, ").removeprefix("Input ")
+            raise UserError(f"{name}: {cause}." if name else f"{cause}.") from None
+
+
+class Listing(Parameters):
+    """What every request for a ranked list may say."""
+
+    user: Id | None = None
+    """Whom the list is for."""
+    radius_km: float | None = Field(None, gt=0)
+    """Only places this near."""
+    category: str | None = None
+    """Only places with this category, or with this level in its path. Case does not matter."""
+    n: int = Field(10, ge=1, le=MAX_N)
+    """How many places."""
+    offset: int = Field(0, ge=0, le=MAX_OFFSET)
+    """How many places to skip, for paging."""
+    exclude: Ids | None = None
+    """Places to leave out."""
+
+
+class Query(Listing):
+    """A request for recommendations."""
+
+    lat: float | None = Field(None, ge=-90, le=90)
+    """Where they are. Without a radius, places within 5 km come first, then those farther out."""
+    lon: float | None = Field(None, ge=-180, le=180)
+    """Where they are."""
+    at: Moment | None = None
+    """The local time, or now. A time with an offset or Z is converted to the place's time."""
+    visited: Ids | None = None
+    """Visits that the model has not seen: a new user's places, or today's. Oldest first."""
+    revisits: bool = False
+    """Whether places already visited may be recommended."""
+    candidates: Ids | None = None
+    """Rank only these places."""
+    fallback: Annotated[bool, BeforeValidator(lambda value: value == "popular" or value)] = False
+    """Treat an unknown user as a visitor, who gets what is popular there."""
+
+    @model_validator(mode="after")
+    def _whole_position(self) -> Self:
+        if (self.lat is None) != (self.lon is None):
+            raise ValueError("A position needs both lat and lon")
+        if self.radius_km is not None and self.lat is None:
+            raise ValueError("A radius needs a position to measure from: --near, or lat and lon")
+        return self
+
+
+class SimilarQuery(Listing):
+    """A request for places like a given one."""
+
+    poi: Id
+    """The place to compare with. A private one needs a `user` who has been there."""
+
+
+class UserQuery(Parameters):
+    """A request for what is known of one user."""
+
+    user: Id
+    """The user's id."""
+
+
+class TopicsQuery(UserQuery):
+    """A request for one user's topics."""
+
+    model: str | None = "tlpmf"
+    """A model that has topics."""
+
+
+class UserSearch(Parameters):
+    """A request for users to choose from."""
+
+    prefix: str = ""
+    """How their ids begin."""
+
+
+class Box(Parameters):
+    """A request for the places in an area. With `west` above `east`, it spans the date line."""
+
+    south: float = Field(-90, ge=-90, le=90)
+    """Degrees."""
+    west: float = Field(-180, ge=-180, le=180)
+    """Degrees."""
+    north: float = Field(90, ge=-90, le=90)
+    """Degrees."""
+    east: float = Field(180, ge=-180, le=180)
+    """Degrees."""
+
+
+def position(near: Any) -> dict[str, Any]:
+    """`lat` and `lon`, from a pair or from text such as "40.73,-73.99"."""
+    if near is None:
+        return {}
+    try:
+        lat, lon = near.split(",") if isinstance(near, str) else near
+    except (TypeError, ValueError):
+        raise UserError(f"near: {near!r} is not a position. Write LAT,LON, such as 40.73,-73.99.") from None
+    return {"lat": lat, "lon": lon}

@@ -1,0 +1,170 @@
+"""Why a place suits a person: facts read from the check-ins that every model's signals are made of."""
+
+import numpy as np
+from numba import njit
+
+from poi_assets.arrays import Bools, Doubles, Ints, Rows
+from poi_assets.data.geo import EARTH_RADIUS_KM
+from poi_assets.models.base import Queries
+
+MOST = 3
+CROWD = 3
+"""Nothing is said about fewer people than this."""
+FEWEST_FRIENDS = 2 * CROWD
+"""With fewer friends, "several have been here" would tell which."""
+WALK_M = 1000
+PEERS_READ = 24
+"""How many of a place's visitors are compared with the person."""
+
+OWN, CATEGORY, FRIENDS, NEAR_USUAL, NEAR_ONCE, BUSY, PEERS, PEOPLE, UNVISITED = range(1, 10)
+
+DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+WINDOWS = [
+    phrase
+    for d, day in enumerate(DAYS)
+    for phrase in (
+        f"late on {DAYS[d - 1]} nights",
+        f"on {day} mornings",
+        f"on {day} afternoons",
+        f"on {day} evenings",
+    )
+]
+"""The week's 28 spans of six hours, from Monday 00:00."""
+
+
+def metres(distance: float) -> str:
+    return f"{max(10, round(distance / 10) * 10)} m"
+
+
+def _wording(kind: int, value: int, category: str | None) -> str:
+    if kind == CATEGORY:
+        if not category or category.isdecimal():  # known only by id
+            return "in a category you have visited"
+        return f"like the {category} {'places you visit' if value > 1 else 'you visited'}"
+    if kind == NEAR_USUAL:
+        return f"{metres(value)} from your usual places"
+    if kind == NEAR_ONCE:
+        return f"{metres(value)} from a place you have been"
+    if kind == BUSY:
+        return f"busy {WINDOWS[value]}"
+    if kind == PEOPLE:
+        return f"visited by {value:,} people"
+    if kind == OWN:
+        return f"you have been here {value:,} times" if value > 1 else "you have been here"
+    if kind == FRIENDS:
+        return "several of your friends have been here"
+    return "visited by people who go where you go" if kind == PEERS else "nobody has checked in here yet"
+
+
+def reasons(query: Queries, poi: Ints, categories: list[str | None], private: Bools) -> list[list[str]]:
+    """Up to three reasons for each place in the list of a single query."""
+    data = query.data
+    facts = _facts(
+        poi,
+        query.user[0],
+        query.hour[0],
+        query.visits,
+        data.friends,
+        data.visits,
+        data.visitors,
+        data.hours,
+        data.category,
+        data.xyz,
+        private,
+    )
+    return [
+        [_wording(kind, value, category) for kind, value in found if kind]
+        for found, category in zip(facts.tolist(), categories, strict=True)
+    ]
+
+
+@njit(cache=True, nogil=True)
+def _facts(
+    poi: Ints,
+    user: int,
+    hour: int,
+    own: Rows,
+    friends: Rows,
+    visits: Rows,
+    visitors: Rows,
+    hours: Rows,
+    category: Ints,
+    xyz: Doubles,
+    private: Bools,
+) -> Ints:
+    """place × MOST × (kind, value), the most personal first; kind 0 where there are no more."""
+    facts = np.zeros((len(poi), MOST, 2), np.int32)
+    circle = friends.indices[friends.indptr[user] : friends.indptr[user + 1]] if user >= 0 else poi[:0]
+    for i, place in enumerate(poi):
+        times, alike, closest, usual = 0.0, 0, np.inf, False
+        for entry, other in enumerate(own.indices):
+            if other == place:
+                times = own.values[entry]
+                continue
+            alike += category[place] >= 0 and category[other] == category[place]
+            gap = 0.0
+            for axis in range(3):
+                gap += (xyz[place, axis] - xyz[other, axis]) ** 2
+            if gap < closest:
+                closest, usual = gap, own.values[entry] > 1
+        walk = np.sqrt(closest) * EARTH_RADIUS_KM * 1000
+        people = visitors.indices[visitors.indptr[place] : visitors.indptr[place + 1]]
+        crowded = len(people) >= CROWD and not private[place]
+
+        found = _note(facts[i], 0, times > 0, OWN, round(times))
+        found = _note(facts[i], found, alike > 0, CATEGORY, alike)
+        if crowded and len(circle) >= FEWEST_FRIENDS:
+            found = _note(facts[i], found, _share(circle, people, CROWD), FRIENDS, 0)
+        if walk < WALK_M:
+            found = _note(facts[i], found, True, NEAR_USUAL if usual else NEAR_ONCE, round(walk))
+        if crowded and hour >= 0:
+            found = _note(facts[i], found, _busy(hours, place, hour // 6), BUSY, hour // 6)
+        if crowded and found < 2 and len(own.indices):
+            found = _note(facts[i], found, _has_peers(people, user, own.indices, visits), PEERS, 0)
+        found = _note(facts[i], found, crowded, PEOPLE, len(people))
+        _note(facts[i], found, len(people) == 0 and times == 0, UNVISITED, 0)
+    return facts
+
+
+@njit(cache=True, nogil=True)
+def _note(facts: Ints, found: int, holds: bool, kind: int, value: int) -> int:
+    if not holds or found == MOST:
+        return found
+    facts[found, 0], facts[found, 1] = kind, value
+    return found + 1
+
+
+@njit(cache=True, nogil=True)
+def _share(left: Ints, right: Ints, least: int) -> bool:
+    """Whether two ascending lists have this many entries in common."""
+    i = j = 0
+    while least and i < len(left) and j < len(right):
+        a, b = left[i], right[j]
+        least -= a == b
+        i += a <= b
+        j += b <= a
+    return least == 0
+
+
+@njit(cache=True, nogil=True)
+def _busy(hours: Rows, place: int, window: int) -> bool:
+    """Whether the window draws twice the place's average, and not from one regular alone."""
+    inside = total = most = 0.0
+    for entry in range(hours.indptr[place], hours.indptr[place + 1]):
+        total += hours.values[entry]
+        if hours.indices[entry] // 6 == window:
+            inside += hours.values[entry]
+            most = max(most, hours.values[entry])
+    return inside >= 2 * CROWD and most > 1 and inside * 28 >= 2 * total
+
+
+@njit(cache=True, nogil=True)
+def _has_peers(people: Ints, user: int, own: Ints, visits: Rows) -> bool:
+    """Whether a crowd of these people have each been to two of the person's places, or to their only one."""
+    peers = 0
+    for other in people[:PEERS_READ]:
+        theirs = visits.indices[visits.indptr[other] : visits.indptr[other + 1]]
+        peers += other != user and _share(own, theirs, min(2, len(own)))
+        if peers == CROWD:
+            return True
+    return False

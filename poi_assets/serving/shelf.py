@@ -1,0 +1,118 @@
+"""The models that a server holds ready, swapped for newly published ones between requests."""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from poi_assets.errors import NotFound, UserError
+from poi_assets.serving.catalogue import Stamp, stamp
+from poi_assets.serving.query import Query, SimilarQuery
+from poi_assets.serving.ranker import Ranker
+from poi_assets.serving.recommender import Recommender
+from poi_assets.store.fits import publication_file, published
+from poi_assets.store.home import DatasetHome, Home
+from poi_assets.store.warehouse import forgotten
+
+POLL_S = 0.25
+RETRY_S = 10
+
+log = logging.getLogger(__name__)
+
+
+class Unavailable(Exception):
+    """A model that exists but cannot be loaded. The fault is not the client's."""
+
+
+class Entry(NamedTuple):
+    pointer: Stamp
+    recommender: Recommender
+
+
+def warm(ranker: Ranker) -> None:
+    """Build the indexes and run each kind of query once, so that no request compiles or imports anything."""
+    ranker.directory.warm()
+    data, rules = ranker.data, ranker.catalogue.now()
+    user = next((user for user in ranker.directory.users if not rules.forgotten(user)), None)
+    located = np.isfinite(data.xyz[:, 0]) | (not data.has_positions)
+    place = int(np.argmax(np.where(rules.private, -2, np.where(located, data.people, -1))))
+    poi, _, _, lat, lon = ranker.directory.cards.row(place)
+    for who in ({"user": user}, {"user": user, "visited": [poi]}, {"visited": [poi]}, {}):
+        for how in ({}, {"lat": lat, "lon": lon, "at": "now", "revisits": True}, {"candidates": [poi]}):
+            ranker.recommend(Query.of(who | how))
+    with suppress(NotFound):  # every place may be private
+        ranker.similar(SimilarQuery.of({"poi": poi}))
+
+
+class Shelf:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.entries: dict[str, Entry] = {}
+        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._failed: dict[str, tuple[Stamp, float]] = {}
+
+    def at_hand(self, name: str, model: str | None) -> Ranker | None:
+        """The model, if it can answer without reading anything."""
+        entry = self.entries.get(name)
+        ranker = entry.recommender.loaded(model) if entry else None
+        return ranker if ranker and ranker.catalogue.unchanged() else None
+
+    def recommender(self, name: str) -> Recommender:
+        """The dataset's live models. Only a dataset that has none yet makes the caller wait."""
+        dataset = self.home.dataset(name)
+        entry = self.entries.get(name)
+        return (entry if entry and entry.pointer else self._refresh(dataset)).recommender
+
+    def ranker(self, name: str, model: str | None) -> Ranker:
+        try:
+            ranker = self.recommender(name).ranker(model)
+            ranker.catalogue.now()
+        except NotFound:
+            raise
+        except (UserError, OSError) as error:
+            raise Unavailable(str(error)) from error
+        return ranker
+
+    def sync(self) -> None:
+        """Catch up with the home folder. A dataset that fails keeps its old model and holds up no other."""
+        names = self.home.names()
+        for name in self.entries.copy().keys() - names:
+            del self.entries[name]
+        for dataset in map(self.home.slot, names):
+            pointer = stamp(publication_file(dataset))
+            failed_pointer, failed_at = self._failed.get(dataset.name, (None, -np.inf))
+            if failed_pointer == pointer and time.monotonic() < failed_at + RETRY_S:
+                continue
+            try:
+                if ranker := self._refresh(dataset).recommender.loaded():
+                    ranker.catalogue.now()
+            except Exception as error:
+                if failed_pointer != pointer:
+                    expected = isinstance(error, UserError | OSError)
+                    log.error("%s: cannot load the model: %s", dataset.name, error, exc_info=not expected)
+                self._failed[dataset.name] = pointer, time.monotonic()
+
+    def _refresh(self, dataset: DatasetHome) -> Entry:
+        with self._locks[dataset.name]:
+            pointer, entry = stamp(publication_file(dataset)), self.entries.get(dataset.name)
+            # An erasure withdraws the publication until it has rebuilt. Everyone else is served meanwhile.
+            if entry and (entry.pointer == pointer or (not pointer and forgotten(dataset).digests)):
+                return entry
+            entry = self.entries[dataset.name] = Entry(pointer, _open(dataset))
+            return entry
+
+
+def _open(dataset: DatasetHome) -> Recommender:
+    if (publication := published(dataset)) is None:
+        return Recommender(dataset, None)
+    recommender = Recommender.of(dataset, publication)
+    warm(recommender.ranker())
+    for model in publication.models.keys() - {publication.champion}:
+        with suppress(UserError):  # whoever asks for that model is told why
+            warm(recommender.ranker(model))
+    log.info("%s: serving version %s (%s)", dataset.name, publication.version, publication.champion)
+    return recommender

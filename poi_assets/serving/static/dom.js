@@ -1,0 +1,32 @@
+// Names come from users' files, so they only ever enter the page as text nodes.
+export function element(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+export const title = (place) => place.name || place.category || place.poi_id;
+
+export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+function distance(km) {
+  return km < 0.995 ? `${Math.round(km * 100) * 10} m` : `${km.toFixed(1)} km`;
+}
+
+// A place's name and details, for a list or a popup.
+export function card(place) {
+  const details = [
+    place.name ? place.category : place.category && place.poi_id,
+    place.distance_km != null && `${distance(place.distance_km)} away`,
+    place.visits && count(place.visits, "visit"),
+  ];
+  const reasons = (place.reasons ?? []).map((reason) => element("span", {}, reason));
+  return element(
+    "span",
+    {},
+    element("strong", {}, title(place)),
+    " ",
+    element("small", {}, details.filter(Boolean).join(" · ")),
+    element("span", { className: "reasons" }, ...reasons),
+  );
+}
