@@ -9,7 +9,23 @@ import numpy as np
 
 from poi_assets.arrays import Doubles, Floats, Ints, Longs, Rows
 from poi_assets.models.shares import bundles, deal
-from poi_assets.models.simd import LANES, below, columns, kernel, load, padded, splat, store, uniform
+from poi_assets.models.simd import (
+    LANES,
+    Vector,
+    columns,
+    count_below,
+    inline,
+    kernel,
+    load,
+    log2,
+    padded,
+    present,
+    rounded,
+    splat,
+    store,
+    total,
+    uniform,
+)
 from poi_assets.progress import track
 from poi_assets.threads import in_threads
 
@@ -22,7 +38,8 @@ LONGEST = 10_000
 BURN_IN, SAMPLES = 10, 20
 """The sweeps of a fold-in that are discarded, and those that are averaged."""
 
-CURVE_POINTS = 10
+REFRESH = 32
+"""The steps for which a topic's total, which one token hardly moves, is taken as constant."""
 
 
 class Corpus(NamedTuple):
@@ -47,32 +64,27 @@ class Chain(NamedTuple):
 def fit(
     documents: Rows, terms: int, k: int, alpha: float, beta: float, sweeps: int, seed: int
 ) -> tuple[Floats, Doubles]:
-    """φ as term × topic, padded to whole vectors, and the log-likelihood per token as sampling went on."""
+    """φ as term × topic, padded to whole vectors, and each sweep's mean log p(token | all the others)."""
     sizes = lengths(documents)
     shards = [
         _lay_out(documents, sizes, share, seed, True)
         for share in deal(bundles(sizes, np.flatnonzero(sizes)), SHARDS)
     ]
-    # Row 0 belongs to no term: lanes that have ended read it.
-    counts = padded(np.zeros((terms + 1, k), np.float32))
-    chains = [_new_chain(corpus, counts.shape[1]) for corpus in shards]
-    changes = np.zeros((len(shards), *counts.shape), np.float32)
-    totals, curve = np.zeros(counts.shape[1], np.float32), []
+    prior = padded(np.full((1, k), alpha))[0]
+    chains = [_new_chain(corpus, len(prior)) for corpus in shards]
+    counts, totals = np.zeros((terms, len(prior)), np.float32), np.zeros_like(prior)
+    copies = np.full((len(shards), *counts.shape), beta, np.float32)
+    curve = np.zeros(sweeps + 1)
 
-    def sample(shard: int) -> None:
-        changes[shard] = counts
-        _sweep(
-            shards[shard], chains[shard], changes[shard], totals.copy(), k, float(alpha), float(beta), sweep
-        )
+    def sample(shard: int) -> float:
+        return _sweep(shards[shard], chains[shard], copies[shard], totals.copy(), prior, float(beta), sweep)
 
     for sweep in track(range(sweeps + 1), "LDA sweeps", sweeps + 1):
-        in_threads(sample, range(len(shards)))
-        _merge(changes, counts, totals)
-        if (sweeps - sweep) % -(-sweeps // CURVE_POINTS) == 0:
-            phi = padded((counts[1:, :k] + beta) / (totals[:k] + terms * beta))
-            fits = (_log_likelihood(*pair, phi, k, float(alpha)) for pair in zip(shards, chains, strict=True))
-            curve.append(sum(fits) / sizes.sum())
-    return phi, np.array(curve)
+        curve[sweep] = sum(in_threads(sample, range(len(shards))))
+        _merge(copies, counts, totals, float(beta))
+    sizes = sizes[sizes > 0]
+    curve = (curve[1:] * np.log(2) - np.sum(sizes * np.log(sizes - 1 + k * alpha))) / sizes.sum()
+    return padded((counts[:, :k] + beta) / (totals[:k] + terms * beta)), curve
 
 
 def fold_in(documents: Rows, phi: Floats, prior: Floats, seed: int) -> Floats:
@@ -133,142 +145,127 @@ def _lay_out(documents: Rows, sizes: Longs, bundled: Ints, seed: int, numbered: 
     return Corpus(start, term, keys)
 
 
+@inline
+def _draw(
+    by_term: Floats, starts: Longs, weights: Floats, chance: Vector, mass: Floats, drawn: Floats
+) -> Vector:
+    """Draw a topic per lane, in proportion to by_term[start + topic]·weights[topic].
+
+    `mass` gets the running sums of those products, and the last is returned.
+    """
+    whole = passed = splat(0)
+    for first in range(0, len(mass), LANES):
+        of_term, running = columns(by_term, starts, first), splat(0)
+        for j in range(LANES):
+            running += load(weights, (first + j) * LANES) * of_term[j]
+            store(mass, (first + j) * LANES, whole + running)
+        whole += running  # one sum per eight topics, so that they need not wait for each other
+    for first in range(0, len(mass), LANES):
+        passed += count_below(mass, first * LANES, chance * whole)
+    store(drawn, 0, passed)
+    return whole
+
+
 @kernel
 def _sweep(
-    corpus: Corpus,
-    chain: Chain,
-    by_term: Floats,
-    totals: Floats,
-    k: int,
-    alpha: float,
-    beta: float,
-    sweep: int,
-) -> None:
-    """Draw each token's topic anew. Sweep 0 has none to take back, and draws them uniformly."""
-    width = by_term.shape[1]
-    starts = np.zeros(LANES, np.int64)
-    drawn, inverse = np.zeros(LANES, np.float32), np.zeros(width, np.float32)
-    mass = np.zeros((width, LANES), np.float32)
-    flat, smoothing = by_term.reshape(-1), splat((len(by_term) - 1) * beta)
+    corpus: Corpus, chain: Chain, by_term: Floats, totals: Floats, alpha: Floats, beta: float, sweep: int
+) -> float:
+    """Draw each token's topic anew, and give Σ log₂ of their total masses. Sweep 0 draws uniformly.
+
+    `by_term` holds the counts plus β. `weights` is (a document's count + α)/(the topic's total + Vβ).
+    """
+    width, k = len(alpha), (alpha > 0).sum()
+    starts, drawn, inverse = (
+        np.zeros(LANES, np.int64),
+        np.zeros(LANES, np.float32),
+        np.zeros(width, np.float32),
+    )
+    weights, mass = np.zeros((width, LANES), np.float32), np.zeros((width, LANES), np.float32)
+    flat, flat_weights = by_term.reshape(-1), weights.reshape(-1)
+    smoothing, likelihood = np.float32(len(by_term) * beta), 0.0
     for b in range(len(corpus.key)):
-        counts, keys = chain.counts[b], corpus.key[b]
-        for step in range(corpus.start[b], corpus.start[b + 1]):
-            live = 0
-            for lane in range(LANES):
-                starts[lane] = (corpus.term[step, lane] + 1) * width
-                live += corpus.term[step, lane] >= 0
-            chance = uniform(keys, sweep * LONGEST + step - corpus.start[b])
-            if sweep:
-                for lane in range(live):
-                    topic = chain.topic[step, lane]
-                    counts[topic, lane] -= np.float32(1)
-                    flat[np.uint64(starts[lane] + topic)] -= np.float32(1)
-                    totals[topic] -= np.float32(1)
-                for first in range(0, width, LANES):
-                    store(inverse, first, splat(1) / (load(totals, first) + smoothing))
-                running = splat(0)
-                for first in range(0, width, LANES):
-                    of_term = columns(flat, starts, first)
-                    for j in range(LANES):
-                        at = (first + j) * LANES
-                        in_document = (load(counts, at) + splat(alpha)) * splat(inverse[np.uint64(first + j)])
-                        running += in_document * (of_term[j] + splat(beta))
-                        store(mass, at, running)
-                target, passed = chance * load(mass, (k - 1) * LANES), splat(0)
-                for j in range(k - 1):
-                    passed += below(load(mass, j * LANES), target)
-                store(drawn, 0, passed)
-            else:
-                store(drawn, 0, chance * splat(k))
-            for lane in range(live):
-                topic = np.uint16(drawn[lane])
-                chain.topic[step, lane] = topic
-                counts[topic, lane] += np.float32(1)
-                flat[np.uint64(starts[lane] + topic)] += np.float32(1)
-                totals[topic] += np.float32(1)
+        counts, keys, logs = chain.counts[b], corpus.key[b], splat(0)
+        terms, topics = corpus.term.reshape(-1), chain.topic.reshape(-1)
+        for low in range(corpus.start[b], corpus.start[b + 1], REFRESH):
+            for j in range(k):
+                inverse[j] = np.float32(1) / (totals[j] + smoothing)
+                store(weights, j * LANES, (load(counts, j * LANES) + splat(alpha[j])) * splat(inverse[j]))
+            for step in range(low, min(low + REFRESH, corpus.start[b + 1])):
+                tokens, assigned = terms[step * LANES :], topics[step * LANES :]
+                chance = uniform(keys, sweep * LONGEST + step - corpus.start[b])
+                for lane in range(LANES):
+                    starts[lane] = max(tokens[lane], 0) * width
+                    if sweep and tokens[lane] >= 0:
+                        flat_weights[np.uint64(assigned[lane] * LANES + lane)] -= inverse[assigned[lane]]
+                        flat[np.uint64(starts[lane] + assigned[lane])] -= np.float32(1)
+                if sweep:
+                    logs += present(tokens, 0) * log2(_draw(flat, starts, weights, chance, mass, drawn))
+                else:
+                    store(drawn, 0, chance * splat(k))
+                for lane in range(LANES):
+                    if tokens[lane] >= 0:
+                        topic = assigned[lane] = np.uint16(drawn[lane])
+                        flat_weights[np.uint64(topic * LANES + lane)] += inverse[topic]
+                        flat[np.uint64(starts[lane] + topic)] += np.float32(1)
+            for j in range(k):
+                reached = rounded(load(weights, j * LANES) / splat(inverse[j]) - splat(alpha[j]))
+                totals[j] += total(reached - load(counts, j * LANES))
+                store(counts, j * LANES, reached)
+        likelihood += total(logs)
+    return likelihood
 
 
 @kernel
-def _merge(copies: Floats, counts: Floats, totals: Floats) -> None:
-    """Add what changed in each copy to the counts, and total them by topic."""
+def _merge(copies: Floats, counts: Floats, totals: Floats, beta: float) -> None:
+    """Add what changed in each copy to the counts and to the other copies, and total them by topic."""
     totals[:] = 0
     for term in range(len(counts)):
         for first in range(0, len(totals), LANES):
             at = term * len(totals) + first
-            before = merged = load(counts, at)
+            merged = load(counts, at)
+            before = merged + splat(beta)
             for shard in range(len(copies)):
-                merged += load(copies, shard * counts.size + at) - before
+                merged += rounded(load(copies, shard * counts.size + at) - before)
+            for shard in range(len(copies)):
+                store(copies, shard * counts.size + at, merged + splat(beta))
             store(counts, at, merged)
             store(totals, first, load(totals, first) + merged)
 
 
 @kernel
-def _log_likelihood(corpus: Corpus, chain: Chain, phi: Floats, k: int, alpha: float) -> float:
-    """Σ log p(term | θ, φ) over the tokens."""
-    result = 0.0
-    for b in range(len(corpus.key)):
-        for lane in range(LANES):
-            length, previous, log = 0, -1, 0.0
-            for step in range(corpus.start[b], corpus.start[b + 1]):
-                term = corpus.term[step, lane]
-                if term < 0:
-                    break
-                if term != previous:
-                    mass = np.float32(0)
-                    for j in range(k):
-                        mass += phi[term, j] * (chain.counts[b, j, lane] + np.float32(alpha))
-                    previous, log = term, np.log(mass)
-                result += log
-                length += 1
-            result -= length * np.log(length + k * alpha)
-    return result
-
-
-@kernel
-def _fold_in(corpus: Corpus, bundled: Ints, phi: Floats, prior: Floats, mixtures: Floats) -> None:
+def _fold_in(corpus: Corpus, bundled: Ints, phi: Floats, priors: Floats, mixtures: Floats) -> None:
     width = phi.shape[1]
-    starts = np.zeros(LANES, np.int64)
-    drawn, live = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
+    starts, drawn = np.zeros(LANES, np.int64), np.zeros(LANES, np.float32)
     topics = np.zeros((corpus.start[1], LANES), np.uint16)
-    base, counts = np.zeros((width, LANES), np.float32), np.zeros((width, LANES), np.float32)
+    prior, weights = np.zeros((width, LANES), np.float32), np.zeros((width, LANES), np.float32)
     mass, expected = np.zeros((width, LANES), np.float32), np.zeros((width, LANES), np.float32)
     for b in range(len(bundled)):
-        keys = corpus.key[b]
+        keys, terms = corpus.key[b], corpus.term[corpus.start[b] :]
         for j in range(width):
             for lane in range(LANES):
-                base[j, lane] = prior[min(max(bundled[b, lane], 0), len(prior) - 1), j]
-                counts[j, lane] = expected[j, lane] = 0
+                prior[j, lane] = weights[j, lane] = priors[min(max(bundled[b, lane], 0), len(priors) - 1), j]
+                expected[j, lane] = 0
         for sweep in range(BURN_IN + SAMPLES):
             for step in range(corpus.start[b + 1] - corpus.start[b]):
                 for lane in range(LANES):
-                    term = corpus.term[corpus.start[b] + step, lane]
-                    starts[lane], live[lane] = max(term, 0) * width, term >= 0
-                    if sweep:
-                        counts[topics[step, lane], lane] -= live[lane]
-                running = splat(0)
-                for first in range(0, width, LANES):
-                    of_term = columns(phi, starts, first)
-                    for j in range(LANES):
-                        at = (first + j) * LANES
-                        running += (load(counts, at) + load(base, at)) * of_term[j]
-                        store(mass, at, running)
+                    starts[lane] = max(terms[step, lane], 0) * width
+                    if sweep and terms[step, lane] >= 0:
+                        weights[topics[step, lane], lane] -= np.float32(1)
+                whole = _draw(phi, starts, weights, uniform(keys, sweep * LONGEST + step), mass, drawn)
+                for lane in range(LANES):
+                    if terms[step, lane] >= 0:
+                        topic = topics[step, lane] = np.uint16(drawn[lane])
+                        weights[topic, lane] += np.float32(1)
                 # Averaging each draw's probabilities, not its outcome, leaves far less noise.
-                share = load(live, 0) * splat((sweep >= BURN_IN) / SAMPLES) / running
-                target, passed = running * uniform(keys, sweep * LONGEST + step), splat(0)
-                before = splat(0)
-                for at in range(0, width * LANES, LANES):
+                share, before = present(terms, step * LANES) / (whole * splat(SAMPLES)), splat(0)
+                for at in range(0, mass.size if sweep >= BURN_IN else 0, LANES):
                     reached = load(mass, at)
-                    passed += below(reached, target)
                     store(expected, at, load(expected, at) + share * (reached - before))
                     before = reached
-                store(drawn, 0, passed)
-                for lane in range(LANES):
-                    topics[step, lane] = np.uint16(drawn[lane])
-                    counts[topics[step, lane], lane] += live[lane]
         for lane in range(LANES):
             if bundled[b, lane] >= 0:
-                whole = 0.0
+                size = 0.0
                 for j in range(width):
-                    whole += expected[j, lane] + base[j, lane]
+                    size += expected[j, lane] + prior[j, lane]
                 for j in range(width):
-                    mixtures[bundled[b, lane], j] = (expected[j, lane] + base[j, lane]) / whole
+                    mixtures[bundled[b, lane], j] = (expected[j, lane] + prior[j, lane]) / size

@@ -17,7 +17,7 @@ ATTEMPTS = 16
 
 
 class Urn(NamedTuple):
-    """The POIs that zeros are drawn from: those with a visitor. Any other has C = 0 and would teach nothing."""
+    """The POIs that zeros are drawn from: those with a visitor. Any other has C = 0 and teaches nothing."""
 
     start: Longs
     """Where each region's POIs begin."""

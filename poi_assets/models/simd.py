@@ -38,6 +38,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     return njit(cache=True, nogil=True, error_model="numpy")(function)
 
 
+inline = njit(inline="always", error_model="numpy")
+"""For a kernel's helper in a hot loop, where a call would cost more than the work."""
+
+
 def padded(rows: np.ndarray) -> Floats:
     """The rows, filled with zeros up to a whole number of vectors."""
     filled = np.zeros((len(rows), -(-rows.shape[1] // LANES) * LANES), np.float32)
@@ -107,6 +111,13 @@ def store(builder: Any, array: Any, at: Any, value: Any) -> None:
     builder.store(value, _address(builder, array, at), align=4)
 
 
+@_operation(vector, types.Array, types.intp)
+def present(builder: Any, array: Any, at: Any) -> Any:
+    """1 for each of eight int32 values that is not negative, else 0."""
+    signs = builder.icmp_signed(">=", _read(builder, array, at, _WORDS), _WORDS(0))
+    return builder.uitofp(signs, _FLOATS)
+
+
 @_operation(types.none, types.Array, types.intp)
 def prefetch(builder: Any, array: Any, at: Any) -> None:
     """Start reading a position into the cache."""
@@ -154,10 +165,19 @@ def maximum(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-@_operation(vector, vector, vector)
-def below(builder: Any, left: Any, right: Any) -> Any:
-    """1 where left < right, else 0."""
-    return builder.select(builder.fcmp_ordered("<", left, right), _FLOATS(1.0), _FLOATS(0.0))
+@_operation(vector, vector)
+def rounded(builder: Any, value: Any) -> Any:
+    return _call(builder, "llvm.rint.v8f32", _FLOATS, value)
+
+
+@_operation(vector, types.Array, types.intp, vector)
+def count_below(builder: Any, array: Any, at: Any, limit: Any) -> Any:
+    """In each lane, how many of eight consecutive vectors are less than the limit."""
+    count = _WORDS(0)
+    for j in range(LANES):
+        value = _read(builder, array, builder.add(at, at.type(j * LANES)))
+        count = builder.sub(count, builder.sext(builder.fcmp_ordered("<", value, limit), _WORDS))
+    return builder.sitofp(count, _FLOATS)
 
 
 @_operation(vector, vector)

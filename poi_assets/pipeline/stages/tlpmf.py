@@ -35,7 +35,7 @@ def popularity_scores(data: Dataset) -> PopularityScores:
 
 def _note(factors: Factors) -> Notes:
     collapsed = max(factors.pois.max(), -factors.pois.min()) < 1e-6
-    advice = f"All {factors.settings.section} factors shrank to 0, so it has learned nothing. Lower its regularization."
+    advice = f"Every factor shrank to 0. Lower regularization under [{factors.settings.section}]."
     return Notes(
         metrics={"users": len(factors.users) - 1, "pois": len(factors.pois), "loss": factors.loss[-1]},
         curves={"loss": factors.loss},
