@@ -106,7 +106,7 @@ def _kth_largest(keys: np.ndarray, k: int) -> int:
 
 @njit(cache=True, nogil=True)
 def mix(weights: Rows, rows: Rows, candidates: Candidates) -> Floats:
-    """Σ weights[query, i] · rows[i, poi] for each candidate: a sparse product, at the candidates only."""
+    """Σ weights[query, i] · rows[i, poi] for each candidate. A row of `weights` may be in any order."""
     start, offset, poi = candidates
     scores = np.zeros(offset[-1], np.float32)
     for q in range(len(start)):
