@@ -1,22 +1,25 @@
 """A study's results, sorted into groups that can fairly be compared."""
 
-import json
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
+from poi_assets.data.dataset import Split
+from poi_assets.errors import Unsupported
 from poi_assets.evaluation.evaluate import Evaluation
 from poi_assets.evaluation.measures import MAIN, Measure
 from poi_assets.evaluation.statistics import Interval, estimate, intervals, measures_of, pool
-from poi_assets.evaluation.study import Result, Study
+from poi_assets.evaluation.study import External, Result, Study
 
 CONDITIONS = ("filters", "privacy", "split", "evaluation")
 """The sections of an experiment that change what is asked, not who answers."""
 
 FOLDS = "folds"
+EXTERNAL = "external"
+"""The variant of every model that was built elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,19 @@ class Board:
         """The tasks on which someone has a test result."""
         return list(dict.fromkeys(task for entrant in self.entrants for task in entrant.test.tasks))
 
+    def asks(self, *tasks: str) -> bool:
+        """Whether the experiment asks for any of the tasks, supported or not."""
+        return any(task in self.entrants[0].settings["evaluation.tasks"] for task in tasks)
+
+    @property
+    def has_data(self) -> bool:
+        return any(entrant.test.evaluations for entrant in self.entrants)
+
+    @cached_property
+    def seen(self) -> Split:
+        """The data as the first tested fit saw it."""
+        return next(r for entrant in self.entrants for r in entrant.test.results if r.evaluation).load_split()
+
     @cached_property
     def by_model(self) -> dict[str, list[Entrant]]:
         return _grouped(self.entrants, [entrant.model for entrant in self.entrants])
@@ -93,6 +109,21 @@ class Board:
         """The model's variant that did best on validation: the first, where validation cannot tell."""
         tested = [entrant for entrant in self.by_model.get(model, []) if task in entrant.test.tasks]
         return max(tested, key=lambda entrant: entrant.validation.merit(task), default=None)
+
+    def find(self, model: str, task: str, settings: dict[str, Any]) -> Entrant:
+        """As `chosen`, among the variants with these settings. Unsupported gives the reason for none."""
+        entrants = [
+            entrant
+            for entrant in self.by_model.get(model, [])
+            if all(entrant.settings.get(key) == value for key, value in settings.items())
+        ]
+        narrowed = Board(self.name, self.split, entrants)
+        if found := narrowed.chosen(model, task):
+            return found
+        reasons = [reason for lacking, reason in narrowed.omissions() if lacking in ("", task)]
+        raise Unsupported(
+            f"{model}: {reasons[0]}" if reasons else f"the experiment has no such {model} model"
+        )
 
     def standings(self, task: str) -> list[Entrant]:
         """Each model's chosen variant, best first on the test part."""
@@ -117,36 +148,48 @@ class Board:
 
 def boards_of(study: Study) -> list[Board]:
     """The study's boards in the experiment's order, except that the standard split comes first."""
-    results = [*study.results, *study.externals]
     folds = defaultdict(set)
-    for result in results:
+    for result in study.results:
         if result.split.startswith("fold"):
             folds[result.study].add(result.split)
-    keys = [
-        (tuple(sorted(folds[r.study])) if r.split.startswith("fold") else (r.split,), _conditions(r))
-        for r in results
-    ]
-    groups = _grouped(results, keys)
-    conditions = [json.loads(text) for _, text in groups]
-    varying = (
-        [key for key in conditions[0] if len({str(c.get(key)) for c in conditions}) > 1] if groups else []
-    )
-    boards: dict[str, Board] = {}
-    for ((splits, _), members), condition in zip(groups.items(), conditions, strict=True):
-        name = split = FOLDS if len(splits) > 1 else splits[0]
-        if name in boards and members[0].study:
+
+    def splits(result: Result) -> frozenset[str]:
+        return frozenset(folds[result.study] if result.split.startswith("fold") else [result.split])
+
+    groups = _grouped(study.results, [(splits(result), _conditions(result)) for result in study.results])
+    boards: list[Board] = []
+    for (together, conditions), members in groups.items():
+        name = split = FOLDS if len(together) > 1 else members[0].split
+        if first := next((board for board in boards if board.split == split), None):
+            usual = _conditions(first.entrants[0].example)
+            changes = [f"{key} = {value}" for key, value in conditions if (key, value) not in usual]
             name = f"{split}, {members[0].study}"
-        if name in boards:
-            name += "".join(f", {key} = {condition.get(key)}" for key in varying)
-        boards[name] = Board(name, split, _entrants(members))
-    return sorted(boards.values(), key=lambda board: board.split != "standard")
+            if not members[0].study or any(board.name == name for board in boards):
+                name = ", ".join([split, *(changes or sorted(together))])
+        boards.append(Board(name, split, _entrants(members + _guests(members, study.externals))))
+    return sorted(boards, key=lambda board: board.split != "standard")
 
 
-def _conditions(result: Result) -> str:
-    kept = {key: value for key, value in result.settings.items() if key.partition(".")[0] in CONDITIONS}
-    for own in ("split.name", "split.part"):
-        kept.pop(own, None)
-    return json.dumps(kept, sort_keys=True, default=str)
+def _guests(members: list[Result], externals: list[External]) -> list[Result]:
+    """The external models that have answered the exam of every split of a board."""
+    hosts = {r.split: r for r in reversed(members) if r.part == "trainval" and r.evaluation}
+    digests = {split: host.exam().digest for split, host in hosts.items()} if externals else {}
+    guests = []
+    for model, own in _grouped(externals, [external.model for external in externals]).items():
+        answered = {external.digest: external.evaluation for external in own}
+        if all(digest in answered for digest in digests.values()):
+            guests += [
+                replace(
+                    hosts[split], model=model, baseline=False, variant=EXTERNAL, evaluation=answered[digest]
+                )
+                for split, digest in digests.items()
+            ]
+    return guests
+
+
+def _conditions(result: Result) -> tuple[tuple[str, str], ...]:
+    settings = sorted(result.settings.items())
+    return tuple((key, str(value)) for key, value in settings if key.partition(".")[0] in CONDITIONS)
 
 
 def _entrants(results: list[Result]) -> list[Entrant]:

@@ -1,5 +1,6 @@
 """The held-out check-ins of one part of a split, as queries with their true answers."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,13 +43,12 @@ class Exam:
     @cached_property
     def checkins(self) -> pl.DataFrame:
         """The held-out check-ins of the users who are scored, with their row in `people` as `person`."""
-        if self.part == "train":
-            rows = self.split.validation.checkins.filter("tuning")
-            visible = pl.Series(self._visible_checkins(rows["user"].to_numpy()))
-            total = pl.col("visits").sum().over("user_id") + visible
-        else:
-            rows, total = self.split.test.checkins, pl.col("user_checkins")
-        rows = rows.filter(total >= self.settings.min_checkins)
+        rows = (
+            self.split.validation.checkins.filter("tuning")
+            if self.part == "train"
+            else self.split.test.checkins
+        )
+        rows = rows.filter(pl.col("user_checkins") >= self.settings.min_checkins)
         return rows.with_columns(person=pl.col("user_id").rle_id().cast(pl.Int32))
 
     @cached_property
@@ -78,6 +78,16 @@ class Exam:
             return Rows.empty(len(self.user))
         persons = self.people.select("user_id").with_row_index("person")
         return self._totals(self.split.validation.checkins.join(persons, on="user_id"))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with the training data, the held-out data or the queries, and with nothing else."""
+        digest = hashlib.sha256(self.settings.model_dump_json().encode())
+        for ids in (self.data.users["user_id"], self.data.pois["poi_id"], self.people["user_id"]):
+            digest.update(ids.str.join("\0").item().encode())
+        for array in (*self.data.checkins, *self.checkins["person", "poi", "time", "visits"]):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:10]
 
     def is_new(self, person: Ints, poi: Ints) -> Bools:
         return ~self.data.visits.take(self.user).holds(person, poi)

@@ -84,6 +84,7 @@ def leaderboard(boards: list[Board]) -> pl.DataFrame:
                         "baseline": baseline,
                         "relative_gap": gap.relative,
                         "significant": gap.significant,
+                        "verdict": gap.verdict,
                     }
                 rows.append(row)
     schema = (
@@ -92,7 +93,7 @@ def leaderboard(boards: list[Board]) -> pl.DataFrame:
         | FIGURE
         | {"users": pl.Int32, "baseline": pl.String}
         | dict.fromkeys(("gap", "gap_low", "gap_high", "relative_gap"), pl.Float64)
-        | {"significant": pl.Boolean}
+        | {"significant": pl.Boolean, "verdict": pl.String}
         | {m.label: pl.Float64 for row in rows for m in SHOWN[row["task"]]}
     )
     return pl.DataFrame(rows, schema=schema)

@@ -47,6 +47,18 @@ class Gap(NamedTuple):
     def wins(self) -> bool:
         return self.significant and self.difference.value > 0
 
+    @property
+    def size(self) -> str:
+        return f"{abs(self.difference.value):.4f}" if self.relative is None else f"{abs(self.relative):.1%}"
+
+    @property
+    def verdict(self) -> str:
+        """Such as `12.5% better, significant`."""
+        if not self.difference.value:
+            return "equal"
+        side = "better" if self.difference.value > 0 else "worse"
+        return f"{self.size} {side}, {'significant' if self.significant else 'not significant'}"
+
 
 def pool(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """The per-user results of several folds or seeds, as one row a user."""
@@ -86,7 +98,7 @@ def measures_of(users: pl.DataFrame) -> list[Measure]:
 def intervals(users: pl.DataFrame, measures: list[Measure]) -> dict[Measure, Interval]:
     """Each measure with its interval, over the users that its task asked."""
     found = {m: _median(users, m) for m in measures if m.metric == "distance_km"}
-    for task in dict.fromkeys(m.task for m in measures):
+    for task in dict.fromkeys(m.task for m in measures if m not in found):
         means = [m for m in measures if m.task == task and m not in found]
         draws = resample(asked(users, means), means)
         found |= {m: Interval.of(draws[:, i]) for i, m in enumerate(means)}

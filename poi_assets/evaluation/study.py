@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from poi_assets.data.dataset import Split
+from poi_assets.evaluation.evaluate import Evaluation
+from poi_assets.evaluation.exam import Exam
+from poi_assets.evaluation.settings import EvaluationSettings
 from poi_assets.models.base import Model
 
 
@@ -25,12 +28,29 @@ class Result:
     settings: dict[str, Any]
     """Every setting that it rests on, as `section.field`."""
     seed: int
-    evaluation: Any
+    evaluation: Evaluation | None
     """None where it was skipped."""
     skipped: str | None
     load_model: Callable[[], Model]
     load_split: Callable[[], Split]
     """Both raise Unsupported where that was skipped."""
+
+    def exam(self) -> Exam:
+        """The queries that it was scored on."""
+        settings = {name: self.settings[f"evaluation.{name}"] for name in EvaluationSettings.model_fields}
+        return Exam(self.load_split(), self.part, EvaluationSettings(**settings))
+
+
+@dataclass(frozen=True)
+class External:
+    """The test results of lists that were ranked elsewhere."""
+
+    model: str
+    experiment: str
+    split: str
+    digest: str
+    """Of the exam that they answer. They join any board with that exam, and no other."""
+    evaluation: Evaluation
 
 
 @dataclass(frozen=True)
@@ -38,5 +58,4 @@ class Study:
     dataset: str
     experiment: str
     results: list[Result]
-    externals: list[Any]
-    """Evaluations of lists made elsewhere, as `pipeline.external.externals` gives them."""
+    externals: list[External]

@@ -8,6 +8,7 @@ import polars as pl
 from poi_assets.evaluation.boards import boards_of
 from poi_assets.evaluation.leaderboard import choices, leaderboard, metric_rows, user_rows
 from poi_assets.evaluation.study import Study
+from poi_assets.report.notes import caveats, omissions, strays
 from poi_assets.store.artifacts import Document
 
 
@@ -29,15 +30,20 @@ class Report:
 
 
 def build_report(study: Study) -> Report:
+    # Planning a run imports this module, and has no use for matplotlib or Jinja.
+    from poi_assets.report import render
+    from poi_assets.report.sections import sections_of
+
     boards = boards_of(study)
-    standings = leaderboard(boards)
+    missing = omissions(boards) + strays(study, boards)
+    sections = sections_of(study, boards, missing)
     return Report(
         metrics=metric_rows(study.experiment, boards, "test"),
         validation_metrics=metric_rows(study.experiment, boards, "validation"),
         user_metrics=user_rows(study.experiment, boards),
-        leaderboard=standings,
+        leaderboard=leaderboard(boards),
         choices=choices(boards[0]) if boards else [],
-        notes=[],
-        page=Document("report.html", standings._repr_html_()),
-        tables=[],
+        notes=caveats(boards) + [f"{subject} was left out: {reason}." for subject, reason in missing],
+        page=render.page(study.dataset, study.experiment, sections),
+        tables=render.table_files(sections),
     )

@@ -1,0 +1,149 @@
+"""Reading an experiment's results, and adding those of a model built elsewhere."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from poi_assets.cli.output import say, table
+from poi_assets.errors import UserError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The dataset.")]
+Experiment = Annotated[str | None, typer.Option(metavar="E", help="By default the one that is served.")]
+Split = Annotated[
+    str | None, typer.Option(metavar="S", help="By default standard, or the experiment's first.")
+]
+
+
+def _folder(name: str, experiment: str | None) -> Path:
+    from poi_assets.store import artifacts, current
+    from poi_assets.store.home import Home
+
+    folder = current.report_folder(Home.locate().dataset(name), experiment)
+    if not artifacts.intact(folder):
+        raise UserError(f"The report's files are missing or damaged. `poi run {name}` rebuilds them.")
+    return folder
+
+
+def leaderboard(
+    name: Name,
+    experiment: Experiment = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
+) -> None:
+    """Compare the models on the test part, with 95% intervals."""
+    import json
+
+    from poi_assets.store import artifacts
+
+    folder = _folder(name, experiment)
+    rows = artifacts.load(folder, "leaderboard")
+    if as_json:
+        print(json.dumps(rows.to_dicts(), indent=1))
+    else:
+        for standings in rows.partition_by("board", "task", maintain_order=True):
+            _print_standings(standings)
+    for note in artifacts.load(folder, "notes"):
+        say(note)
+
+
+def _print_standings(rows: "pl.DataFrame") -> None:
+    import polars as pl
+
+    first = rows.row(0, named=True)
+    print(f"{first['task']} ({first['board']}), {first['users']:,} users")
+    columns = {
+        "model": rows["model"],
+        first["metric"]: rows["value"],
+        "95% interval": [f"{low:.4f}-{high:.4f}" for low, high in rows["low", "high"].rows()],
+    }
+    columns |= {other.name: other for other in rows[:, rows.columns.index("verdict") + 1 :] if other.count()}
+    if baselines := rows["baseline"].drop_nulls().to_list():
+        columns[f"against {baselines[0]}"] = rows["verdict"].fill_null("the best baseline")
+    table(pl.DataFrame(columns))
+    print()
+
+
+def report(
+    name: Name,
+    experiment: Experiment = None,
+    out: Annotated[Path | None, typer.Option(metavar="F.html", help="By default NAME-E.html, here.")] = None,
+    tables: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Also write each table as CSV and LaTeX.")
+    ] = None,
+) -> None:
+    """Write the HTML report, which opens offline, and print its path."""
+    from poi_assets.store import artifacts, current
+    from poi_assets.store.files import replacing
+    from poi_assets.store.home import Home
+
+    folder = _folder(name, experiment)
+    stem = f"{name}-{experiment or current.serving_experiment(Home.locate().dataset(name))}"
+    out = out or Path(f"{stem}.html")
+    if out.suffix.lower() not in (".html", ".htm") or out.is_dir() or not out.parent.is_dir():
+        raise UserError(f"{out} cannot be written. Name an .html file in a folder that exists.")
+    files = {out: artifacts.load(folder, "page")}
+    if tables:
+        if tables.is_file():
+            raise UserError(f"{tables} is a file. Give --tables a folder.")
+        tables.mkdir(parents=True, exist_ok=True)
+        files |= {
+            tables / f"{stem}-{document.name}": document for document in artifacts.load(folder, "tables")
+        }
+    for path, document in files.items():
+        with replacing(path) as draft:
+            draft.write_bytes(document.text.encode())
+    if tables:
+        say(f"Wrote {len(files) // 2} tables to {tables}, each as .csv and .tex.")
+    print(out.resolve())
+
+
+def splits(
+    name: Name,
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write the files.")],
+    experiment: Experiment = None,
+    split: Split = None,
+) -> None:
+    """Write the training parts and the queries, for a model built elsewhere."""
+    from poi_assets.pipeline.handout import Handout
+    from poi_assets.store.home import Home
+
+    written = Handout.of(Home.locate().dataset(name), experiment, split).write(folder)
+    for file, rows in written.items():
+        print(f"{folder / file}: {rows:,} rows")
+    say(f"{folder / 'README.txt'} says how to answer the queries for `poi evaluate`.")
+
+
+def evaluate(
+    name: Name,
+    model: Annotated[str, typer.Option("--as", metavar="M", help="Its name on the leaderboard.")],
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="query_id (or user_id), rank, poi_id.")
+    ] = None,
+    experiment: Experiment = None,
+    split: Split = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Take M off the leaderboard instead.")] = False,
+) -> None:
+    """Score a file of ranked lists into the leaderboard."""
+    from poi_assets.store.home import Home, valid_name
+
+    dataset = Home.locate().dataset(name)
+    if remove == (file is not None):
+        raise UserError("Give either a FILE of ranked lists, or --remove.")
+
+    from poi_assets.pipeline import external
+    from poi_assets.pipeline.handout import Handout
+    from poi_assets.pipeline.run import run
+
+    handout = Handout.of(dataset, experiment, split)
+    if file:
+        handout.score(file, model)
+    else:
+        external.discard(dataset, valid_name(model, "model"))
+    run(dataset, handout.experiment)
+    leaderboard(name, handout.experiment)
+
+
+COMMANDS = [leaderboard, report, splits, evaluate]

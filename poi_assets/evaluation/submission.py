@@ -1,0 +1,138 @@
+"""Lists ranked elsewhere: the queries to hand out, and the marking of what comes back."""
+
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from poi_assets.arrays import Ints
+from poi_assets.data.dataset import NO_TIME
+from poi_assets.errors import Unsupported, UserError
+from poi_assets.evaluation.evaluate import Evaluation, collect, mark_lists
+from poi_assets.evaluation.exam import Exam, Questions
+from poi_assets.evaluation.lists import Marks
+from poi_assets.evaluation.measures import DEPTH
+from poi_assets.evaluation.metrics import hits_in
+
+LIST_TASKS = ("discover", "next", "any_place", "cold_start")
+CHANCE_HITS = 15
+"""Lists that would hit this often on the wrong users, yet never hit, have had the test part masked."""
+
+
+def local_time(seconds: pl.Expr) -> pl.Expr:
+    return pl.from_epoch(pl.when(seconds != NO_TIME).then(seconds)).alias("local_time")
+
+
+def queries_of(exam: Exam) -> pl.DataFrame:
+    """query_id, task, user_id and local_time of every list that the exam asks for."""
+    asked: list[Questions] = []
+
+    def note(questions: Questions) -> Ints:
+        asked.append(questions)
+        return np.full((len(questions.person), DEPTH), -1, np.int32)
+
+    for task in (task for task in dict.fromkeys(exam.settings.tasks) if task in LIST_TASKS):
+        with suppress(Unsupported):
+            mark_lists(exam, task, note)
+    if not asked:
+        raise UserError("This experiment asks for no ranked lists on this data, so there are none to score.")
+    rows = pl.concat(
+        pl.DataFrame({"user_id": exam.people["user_id"].gather(q.person), "time": q.queries.time})
+        .with_row_index("row")
+        .with_columns(task=pl.lit(q.name))
+        for q in asked
+    )
+    query_id = pl.format("{}-{}-{}", "task", "row", pl.lit(exam.digest))
+    return rows.select(query_id.alias("query_id"), "task", "user_id", local_time(pl.col("time")), "row")
+
+
+def mark_submission(exam: Exam, lines: pl.DataFrame, source: str) -> Evaluation:
+    """Score a file's text: line, poi_id, rank or score, and query_id or, for `discover` alone, user_id."""
+    entries = _entries(exam, lines, source)
+
+    def answer(questions: Questions) -> Ints:
+        own = entries.filter(task=questions.name)
+        row, poi = own["row"].to_numpy().astype(np.int32), own["poi"].to_numpy()
+        visited = questions.queries.visits.holds(row, poi)
+        if not questions.queries.revisits:
+            _refuse(
+                own.filter(visited),
+                source,
+                "the user has visited {poi_id!r} in training. The lists were made for other data or another "
+                f"split, or do not mask visited places as {questions.name} requires",
+            )
+        shown = own.filter(visited | ~exam.data.private[poi])  # as for every other model
+        top = shown.with_columns(position=pl.int_range(pl.len()).over("row")).filter(
+            pl.col("position") < DEPTH
+        )
+        lists = np.full((len(questions.person), DEPTH), -1, np.int32)
+        lists[top["row"].to_numpy(), top["position"].to_numpy()] = top["poi"].to_numpy()
+        return lists
+
+    def mark(task: str) -> Marks:
+        if task not in LIST_TASKS:
+            raise Unsupported("a file of ranked lists cannot answer it")
+        marks = mark_lists(exam, task, answer)
+        if task not in entries["task"]:
+            raise Unsupported("its file has no lists for this task")
+        return marks
+
+    if "discover" in entries["task"]:
+        questions, truth, _ = exam.place_questions("discover")
+        lists = answer(questions)
+        wanted = np.bincount(truth.indices, minlength=exam.data.n_pois)
+        if wanted[lists[lists >= 0]].sum() / len(lists) >= CHANCE_HITS and not hits_in(lists, truth).any():
+            raise UserError(
+                f"{source} avoids every test place, so it was made from data that holds the test part. "
+                "Train on the files from `poi splits`, or give `poi export` the --split."
+            )
+    evaluation = collect(exam, mark)
+    if not evaluation.queries:
+        raise UserError(f"{source} answers none of the queries. `poi splits` writes them.")
+    return evaluation
+
+
+def _entries(exam: Exam, lines: pl.DataFrame, source: str) -> pl.DataFrame:
+    """The lines that answer a query, best first, with the query's `task` and `row`, and their `poi`."""
+    key = next((name for name in ("query_id", "user_id") if name in lines.columns), None)
+    order = next((name for name in ("rank", "score") if name in lines.columns), None)
+    if not (key and order):
+        raise UserError(f"{source} needs the columns poi_id, rank (or score), and query_id (or user_id).")
+    for column in (key, "poi_id", order):
+        _refuse(lines.filter(pl.col(column).is_null()), source, f"{column} is empty")
+    lines = lines.with_columns(order=pl.col(order).cast(pl.Float64, strict=False).fill_nan(None))
+    _refuse(
+        lines.filter(pl.col("order").is_null()), source, f"the {order} {{{order}!r}} is not a plain number"
+    )
+
+    queries, places = queries_of(exam), exam.data.pois["poi_id"]
+    known = queries[key]
+    if key == "user_id":
+        queries = queries.filter(task="discover")
+        known = pl.concat([exam.data.users[key], exam.split.test.checkins[key].unique()])
+    for column, ids in ((key, known), ("poi_id", places)):
+        listed = pl.col(column).is_in(ids.implode())
+        # An exported id that a spreadsheet would run as a formula has gained an apostrophe.
+        lines = lines.with_columns(
+            pl.when(listed).then(column).otherwise(pl.col(column).str.strip_prefix("'"))
+        )
+        problem = f"this split has no {column} {{{column}!r}}, so the lists were made for other data"
+        _refuse(lines.filter(~listed), source, f"{problem}. `poi splits` writes the current data")
+    for column in ("poi_id", "order") if order == "rank" else ("poi_id",):
+        shown = "poi_id {poi_id!r}" if column == "poi_id" else "rank {rank}"
+        _refuse(
+            lines.filter(~pl.struct(key, column).is_first_distinct()), source, f"its list has {shown} twice"
+        )
+    return (
+        lines.join(queries.select(key, "task", "row"), on=key)
+        .join(places.to_frame().with_row_index("poi").cast({"poi": pl.Int32}), on="poi_id")
+        .sort("order", "poi", descending=[order == "score", False])
+    )
+
+
+def _refuse(faulty: pl.DataFrame, source: str, problem: str) -> None:
+    """Name the first faulty line, if any. `problem` may quote its columns."""
+    if faulty.height:
+        line = faulty.sort("line").row(0, named=True)
+        others = f" ({faulty.height - 1:,} more lines are like it.)" if faulty.height > 1 else ""
+        raise UserError(f"{source}, line {line['line']}: {problem.format(**line)}.{others}")

@@ -1,0 +1,87 @@
+"""What a report is made of: sections of paragraphs, tables and figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from poi_assets.evaluation.measures import Measure
+from poi_assets.evaluation.statistics import Interval
+
+Cell = str | int | float | Interval | None
+
+TASKS = {
+    "discover": "Finding new places",
+    "next": "Predicting the next visit",
+    "any_place": "Top N with revisits allowed",
+    "cold_start": "Places nobody had visited",
+    "rating": "Predicting visit counts",
+    "relative_rank": "Relative rank (sampled negatives)",
+}
+METRICS = {
+    "precision": "P",
+    "recall": "R",
+    "f1": "F",
+    "hit": "Hit",
+    "first_visit_hit": "First-visit hit",
+    "tail_recall": "Tail R",
+    "coverage": "Coverage",
+    "distance_km": "Median km",
+    "mean_rmse": "RMSE of the mean",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """Names its CSV and LaTeX files."""
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def is_numeric(self, column: int) -> bool:
+        return any(isinstance(row[column], int | float | Interval) for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Figure:
+    caption: str
+    svg: str
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A statement that the report leads with."""
+
+    topic: str
+    statement: str
+    evidence: str
+
+
+Block = str | Heading | Table | Figure | Finding
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[Block] = field(default_factory=list)
+
+
+def number(value: float) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{value:.4f}" if abs(value) < 10 else f"{value:,.1f}"
+
+
+def title(measure: Measure) -> str:
+    if measure.task == "relative_rank":
+        return f"Within top {measure.k}%"
+    name = METRICS.get(measure.metric, measure.metric.upper())
+    return name if measure.k is None else f"{name}@{measure.k}"
+
+
+def listing(words: Sequence[str]) -> str:
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"

@@ -1,0 +1,51 @@
+"""What a reader of the leaderboard must know: what was skipped, sampled or left out."""
+
+from poi_assets.evaluation.boards import EXTERNAL, Board
+from poi_assets.evaluation.study import Study
+from poi_assets.report.blocks import listing
+
+LABELS = (
+    "fused has had validation labels: it learned from the validation visits of four fifths of the users. "
+    "Settings are chosen on the other fifth."
+)
+
+
+def omissions(boards: list[Board]) -> list[tuple[str, str]]:
+    """Each task or model without a result, and the reason."""
+    found = []
+    for board in boards:
+        where = f" ({board.name})" if len(boards) > 1 else ""
+        scored = [
+            model for model, entrants in board.by_model.items() if any(e.test.evaluations for e in entrants)
+        ]
+        for (task, reason), models in board.omissions().items():
+            subject = listing(models)
+            if task:
+                subject = f"The task {task}" + ("" if models == scored else f" for {subject}")
+            found.append((subject + where, reason.rstrip(".")))
+    return found
+
+
+def strays(study: Study, boards: list[Board]) -> list[tuple[str, str]]:
+    """External models that were scored for this experiment, and are on none of its boards."""
+    seated = {entrant.model for board in boards for entrant in board.entrants if entrant.variant == EXTERNAL}
+    reason = (
+        "its lists were made for other data, or not for every fold; run `poi splits` and `poi evaluate` again"
+    )
+    models = {external.model for external in study.externals if external.experiment == study.experiment}
+    return [(model, reason) for model in sorted(models - seated)]
+
+
+def caveats(boards: list[Board]) -> list[str]:
+    found = []
+    for board in boards:
+        for evaluation in (e for entrant in board.entrants for e in entrant.test.evaluations[:1]):
+            found += [
+                f"{task} ({board.name}) is scored on one seeded sample of {count:,} of its "
+                f"{evaluation.available[task]:,} queries, the same for every model."
+                for task, count in evaluation.queries.items()
+                if count < evaluation.available[task]
+            ]
+        if any(entrant.test.tasks for entrant in board.by_model.get("fused", [])):
+            found.append(LABELS)
+    return list(dict.fromkeys(found))

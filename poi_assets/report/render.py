@@ -1,0 +1,80 @@
+"""Sections as one HTML page, and their tables as CSV and LaTeX. Users' text stays text in all three."""
+
+import base64
+import csv
+import io
+
+import jinja2
+import polars as pl
+
+from poi_assets.evaluation.statistics import Interval
+from poi_assets.report.blocks import Cell, Section, Table, number
+from poi_assets.store.artifacts import Document
+from poi_assets.store.spreadsheet import inert
+
+LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
+    | {"γ": r"$\gamma$", "τ": r"$\tau$", "ξ": r"$\xi$", "λ": r"$\lambda$", "₁": "$_1$", "×": r"$\times$"}
+    | dict.fromkeys(map(chr, range(32)), " ")
+)
+
+
+def as_csv(table: Table) -> str:
+    """Full precision, with each interval's bounds in columns of their own."""
+    bounded = [any(isinstance(row[i], Interval) for row in table.rows) for i in range(len(table.header))]
+    names = [[name, f"{name} low", f"{name} high"] for name in table.header]
+    spread = [[c if isinstance(c, Interval) else (c, None, None) for c in row] for row in table.rows]
+    rows = [
+        [value for cell, wide in zip(row, bounded, strict=True) for value in cell[: 3 if wide else 1]]
+        for row in (names, *spread)
+    ]
+    words = pl.DataFrame({"text": [cell for row in rows for cell in row if isinstance(cell, str)]})
+    safe = dict(zip(words["text"], inert(words)["text"], strict=True))
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([safe.get(cell, cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def as_latex(table: Table) -> str:
+    """A `table` environment, which needs the booktabs package."""
+
+    def cell(value: Cell) -> str:
+        if isinstance(value, Interval):
+            return rf"{number(value.value)} {{\scriptsize ({number(value.low)}, {number(value.high)})}}"
+        return "--" if value is None else value.translate(LATEX) if isinstance(value, str) else number(value)
+
+    header, *rows = (" & ".join(map(cell, row)) + r" \\" for row in (table.header, *table.rows))
+    columns = "".join("r" if table.is_numeric(i) else "l" for i in range(len(table.header)))
+    lines = [r"\begin{table}", r"\centering", rf"\caption{{{cell(table.caption)}}}"]
+    lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])
+
+
+def table_files(sections: list[Section]) -> list[Document]:
+    tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
+    return [
+        Document(f"{table.name}.{suffix}", write(table))
+        for table in tables
+        for suffix, write in (("csv", as_csv), ("tex", as_latex))
+    ]
+
+
+def page(dataset: str, experiment: str, sections: list[Section]) -> Document:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": number,
+        "csv": as_csv,
+        "latex": as_latex,
+        "kind": lambda value: type(value).__name__,
+        "base64": lambda text: base64.b64encode(text.encode()).decode(),
+    }
+    template = environment.get_template("report.html")
+    return Document("report.html", template.render(dataset=dataset, experiment=experiment, sections=sections))
