@@ -1,0 +1,136 @@
+"""A text file, plain or gzipped, as a stream of numbered records."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import IO, cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from charset_normalizer import from_bytes
+
+from poi_assets.errors import UserError
+
+MAX_LINE_BYTES = 4 << 20
+MAX_UNPACKED_BYTES = 64 << 30
+MAX_PACKING = 300  # check-in files shrink 3 to 30 times
+MAX_LINES_IN_A_CELL = 1000
+BLOCK = 4 << 20
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is right; cp1252 covers Latin-1's letters
+SCHEMA = pa.schema([("line", pa.int64()), ("text", pa.string()), ("unfinished", pa.bool_())])
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        packed = file.read(2) == b"\x1f\x8b"
+    return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
+
+
+def blocks(path: Path) -> Iterator[bytes]:
+    """The file's unpacked bytes, refused as soon as they prove damaged or too many."""
+    with open_bytes(path) as file:
+        limit = min(MAX_UNPACKED_BYTES, max(MAX_PACKING * path.stat().st_size, 16 * BLOCK))
+        try:
+            while block := file.read(BLOCK):
+                if max(file.tell(), path.stat().st_size) > limit:
+                    raise UserError(
+                        f"{path.name} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB, or to more than "
+                        f"{MAX_PACKING} times its size. If it is a real export, split or unpack it first."
+                    )
+                yield block
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise UserError(f"{path.name} is a cut-off or damaged gzip file. Copy it again.") from error
+
+
+def survey(path: Path) -> str:
+    """Hold the whole file to the limits before any work is done on it, and return its encoding."""
+    sample, unended = b"", 0
+    for block in blocks(path):
+        first_end = re.search(rb"[\r\n]", block)
+        unended += first_end.start() if first_end else len(block)
+        if unended > MAX_LINE_BYTES:
+            raise UserError(
+                f"{path.name} has a line longer than {MAX_LINE_BYTES >> 20} MiB. Give one record per line."
+            )
+        if first_end:
+            unended = len(block) - 1 - max(block.rfind(b"\n"), block.rfind(b"\r"))
+        if not sample and not block.isascii():
+            sample = block.rstrip(bytes(range(128, 256)))  # a block may end inside a character
+    sample += b"\n" * (len(sample) % 2)
+    fits = from_bytes(sample, cp_isolation=ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
+    return min((fit.encoding for fit in fits), key=ENCODINGS.index, default="cp1252")
+
+
+def row_pattern(delimiter: str) -> str:
+    """Matches a row whose quotes all stand where CSV puts them."""
+    cell = f'(?: *"(?:[^"]|"")*" *|[^"\\n{delimiter}]*)'
+    return f"{cell}(?:[{delimiter}]{cell})*"
+
+
+def _plain(text: str) -> str:
+    """Without byte-order marks and NUL padding, and with no-break spaces as spaces."""
+    return text.replace("\ufeff", "").replace("\0", "").replace("\xa0", " ").replace("\u202f", " ")
+
+
+@dataclass(frozen=True)
+class Text:
+    """DuckDB scans this as a table of `SCHEMA`. Its own CSV reader cannot tell a kept row's line."""
+
+    path: Path
+    encoding: str
+    delimiter: str | None = None  # given where a quoted cell may run over several lines
+
+    def _open(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(open_bytes(self.path), self.encoding, errors="replace")
+
+    def head(self, size: int = 1 << 17) -> list[str]:
+        with self._open() as file:
+            return _plain(file.read(size) + file.readline()).removesuffix("\n").split("\n")
+
+    def _chunks(self) -> Iterator[str]:
+        with self._open() as file:
+            while chunk := file.read(BLOCK) + file.readline():
+                if self.delimiter and '"' in chunk and chunk.count('"') % 2:
+                    for line in islice(file, MAX_LINES_IN_A_CELL):
+                        chunk += line
+                        if line.count('"') % 2 or len(chunk) > 4 * BLOCK:
+                            break
+                yield _plain(chunk)
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        line = 1
+        for chunk in self._chunks():
+            ended = chunk.endswith("\n")
+            lines = pc.split_pattern(pa.array([chunk]), "\n").flatten()
+            lines = lines[: len(lines) - ended]
+            records, starts = lines, np.arange(len(lines))
+            if self.delimiter and '"' in chunk:
+                starts = _record_starts(lines, self.delimiter)
+                records = pc.binary_join(pa.ListArray.from_arrays(np.r_[starts, len(lines)], lines), "\n")
+            unfinished = np.zeros(len(starts), bool)
+            unfinished[-1:] = not ended
+            yield pa.record_batch([starts + line, records, unfinished], schema=SCHEMA)
+            line += len(lines)
+
+    def __arrow_c_schema__(self) -> object:
+        return SCHEMA.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return pa.RecordBatchReader.from_batches(SCHEMA, self._batches()).__arrow_c_stream__(requested_schema)
+
+
+def _record_starts(lines: pa.Array, delimiter: str) -> np.ndarray:
+    """The lines that begin a record. A quote that never closes properly swallows no other line."""
+    starts = np.ones(len(lines), bool)
+    well_formed = re.compile(row_pattern(delimiter).replace('"")*', '"")*+'))
+    for first, last in pairwise(np.flatnonzero(pc.count_substring(lines, '"').to_numpy() % 2)):
+        near = starts[first] and last - first <= MAX_LINES_IN_A_CELL
+        if near and well_formed.fullmatch("\n".join(lines[first : last + 1].to_pylist())):
+            starts[first + 1 : last + 1] = False
+    return np.flatnonzero(starts)

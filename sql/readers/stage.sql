@@ -1,0 +1,56 @@
+-- One row per row of a source, read into values, or with the reason why it cannot be.
+INSERT INTO staged
+WITH marked AS (SELECT *, zone_mark(time) AS mark FROM mended),
+bare AS (SELECT *, without_zone(time, mark) AS reading FROM marked),
+parsed AS (
+    SELECT
+        *,
+        clock(reading, $date_order) AS moment,
+        CASE
+            WHEN mark <> '' THEN minutes_east(mark)
+            WHEN iso_shaped(time) THEN if($utc, 0, NULL)
+            WHEN $utc OR epoch_shaped(time) THEN 0
+        END AS zone,
+        minutes_east(words(utc_offset)) AS east,
+        clock(without_zone(local, zone_mark(local)), $date_order) AS stated_local,
+        if($has_visits, amount(visits, $thousands), 1) AS count,
+        coalesce(part_named(part), $part) AS split_part
+    FROM bare
+),
+judged AS (
+    SELECT
+        *,
+        CASE
+            WHEN fault IS NOT NULL THEN fault
+            WHEN user_id = $header_user OR poi_id = $header_poi AND $kind = 'pois' THEN 'repeats the header'
+            WHEN user_id IS NULL AND $kind <> 'pois' THEN 'no user'
+            WHEN $kind = 'friends' THEN CASE
+                WHEN friend_id IS NULL THEN 'no friend' WHEN friend_id = user_id THEN 'own friend'
+            END
+            WHEN poi_id IS NULL THEN 'no POI'
+            WHEN $has_time AND time IS NULL AND stated_local IS NULL THEN 'no time'
+            WHEN time IS NOT NULL AND plausible(moment) IS NOT TRUE OR mark <> '' AND zone IS NULL THEN 'unreadable time'
+            WHEN words(utc_offset) IS NOT NULL AND east IS NULL THEN 'unreadable offset'
+            WHEN (count > 0 AND count < 1e9) IS NOT TRUE THEN 'visits is not a positive number'
+            WHEN part IS NOT NULL AND split_part IS NULL THEN 'part is not train, validation or test'
+        END AS reason,
+        moment - to_minutes(coalesce(zone, east)) AS utc_time
+    FROM parsed
+)
+SELECT
+    $file,
+    line,
+    user_id,
+    if($kind = 'friends', friend_id, poi_id),
+    utc_time,
+    -- +00:00 and Z tell the instant, and nothing of where the user was.
+    coalesce(stated_local, if(zone IS NULL, moment, utc_time + to_minutes(coalesce(east, nullif(zone, 0))))),
+    count,
+    split_part,
+    if($describes, concat(
+        lat, chr(31), lon, chr(31), name, chr(31), category, chr(31), category_path, chr(31),
+        tags, chr(31), region, chr(31), closed, chr(31), open, chr(31), private
+    ), NULL),
+    CASE WHEN reason IS NULL THEN NULL WHEN blank(text) THEN '' ELSE reason END,
+    CASE WHEN reason IS NOT NULL THEN left(text, 1000) END
+FROM judged

@@ -1,0 +1,10 @@
+-- One row per forgotten user who occurs in the import or is still in the warehouse.
+INSERT INTO erased
+SELECT user_id
+FROM (
+    SELECT user_id FROM staged
+    UNION SELECT other_id FROM staged SEMI JOIN (FROM files WHERE kind = 'friends') USING (file)
+    UNION SELECT user_id FROM warehouse.checkins
+    UNION SELECT unnest([user_id, friend_id]) FROM warehouse.friendships
+)
+WHERE sha256($salt || user_id) IN (SELECT unnest($digests))
