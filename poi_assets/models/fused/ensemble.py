@@ -1,0 +1,88 @@
+"""Boosted trees and networks that rank together, and how they learn from labelled candidates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from poi_assets.arrays import Floats, Longs
+from poi_assets.models.fused.features import FEATURES, ROW
+from poi_assets.models.fused.network import (
+    Network,
+    Scaling,
+    averaged,
+    fit_network,
+    fit_scaling,
+    forward,
+    scaled,
+)
+from poi_assets.models.fused.settings import FusedSettings
+from poi_assets.models.fused.trees import Trees, decision, from_sklearn
+from poi_assets.threads import in_threads
+
+MISSES_KEPT = 0.12
+"""The share of a query's wrong candidates that training sees."""
+SCALING_ROWS = 50_000
+
+
+class Examples(NamedTuple):
+    """Each query's true candidates and a sample of its wrong ones."""
+
+    features: Floats
+    """rows × FEATURES"""
+    labels: Floats
+    """What finding the place is worth; 0 for a wrong one."""
+    indptr: Longs
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    features: list[str]
+    """Those that varied in training."""
+    trees: Trees
+    scaling: Scaling
+    network: Network
+    tree_weight: float
+
+    @cached_property
+    def rows(self) -> Longs:
+        return np.array([ROW[name] for name in self.features])
+
+    def score(self, table: Floats) -> Floats:
+        """Log odds, up to a constant, for FEATURES × candidates."""
+        features = table[self.rows]
+        networks = forward(self.network, scaled(self.scaling, features))
+        return self.tree_weight * decision(self.trees, features) + (1 - self.tree_weight) * networks
+
+
+def fit_ensemble(examples: Examples, settings: FusedSettings) -> Ensemble:
+    from sklearn.ensemble import HistGradientBoostingClassifier  # serving never needs it
+    from threadpoolctl import threadpool_limits
+
+    sample = examples.features[:: len(examples.labels) // SCALING_ROWS + 1]
+    varied = sample.min(axis=0) < sample.max(axis=0)
+    scaling = fit_scaling(np.ascontiguousarray(sample[:, varied].T))
+    features, true = examples.features[:, varied], examples.labels > 0
+    inputs = np.ascontiguousarray(scaled(scaling, np.ascontiguousarray(features.T)).T)
+    offsets = np.where(true, 0, -np.log(MISSES_KEPT)).astype(np.float32)
+
+    def network(member: int) -> Network:
+        training = inputs, examples.labels, offsets, examples.indptr
+        return fit_network(*training, settings.hidden, settings.penalty, [settings.seed, member])
+
+    with threadpool_limits(1, "blas"):  # BLAS rounds differently at each thread count
+        networks = in_threads(network, range(settings.networks), "networks")
+    boosted = HistGradientBoostingClassifier(
+        learning_rate=settings.learning_rate,
+        max_iter=settings.trees,
+        max_leaf_nodes=settings.leaves,
+        min_samples_leaf=100,
+        l2_regularization=30,
+        max_features=0.3,
+        max_bins=63,
+        early_stopping=False,
+        random_state=settings.seed,
+    ).fit(features, true)
+    names = [name for name, used in zip(FEATURES, varied, strict=True) if used]
+    return Ensemble(names, from_sklearn(boosted), scaling, averaged(networks), settings.tree_weight)

@@ -1,0 +1,181 @@
+"""Everything that the fused recommender precomputes from one part of a split."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from poi_assets.arrays import Floats, Ints, Longs, Rows, pointers
+from poi_assets.data.dataset import NO_TIME, Checkins, Dataset
+from poi_assets.data.geo import EARTH_RADIUS_KM
+from poi_assets.models.fused.graph import low_pass, similar_places, strongest
+from poi_assets.models.fused.settings import SignalSettings
+
+MAX_LINKS = 512
+"""The most places of one person, and visitors of one place, that a walk over the graph follows."""
+CELLS_KM = (0.25, 1.0, 5.0)
+GROUPINGS = ("block", "district", "town", "region", "category")
+GROUP_LEADERS = 24
+FILTER_FLOATS = 48_000_000
+NEIGHBOUR_ENTRIES = 24_000_000
+TRIP_SECONDS = 6 * 3600
+HOURS = 168
+
+
+class Graph(NamedTuple):
+    """The links that lead from a person's places to others."""
+
+    places: Rows
+    """user × POI"""
+    visitors: Rows
+    """POI × user"""
+    rarity: Floats
+    """Per POI: how much sharing it says about two people."""
+    breadth: Floats
+    """Per user: the sum of their places' rarity."""
+    similar: Rows
+    """POI × POI"""
+    same_trip: Rows
+    """POI × POI: visited within hours of each other."""
+
+
+class Groups(NamedTuple):
+    """Grid cells of three sizes, regions and categories, numbered in one sequence."""
+
+    of: Ints
+    """POI × grouping; -1 where the POI has no position or category."""
+    people: Floats
+    """Per group: the sum of its places' visitors."""
+    leaders: Rows
+    """group × POI: its most visited places, and their shares of `people`."""
+
+
+class Timeline(NamedTuple):
+    """When check-ins happened. Empty without times."""
+
+    indptr: Longs
+    time: Longs
+    """Per POI, ascending."""
+    regions: Checkins
+    """One row per region."""
+    category_hours: Floats
+    """category × hour of the week, as shares. The last row is that of all places."""
+
+
+@dataclass(frozen=True)
+class FusionSignals:
+    graph: Graph
+    groups: Groups
+    timeline: Timeline
+    spectrum: Floats
+    """POI × rank: the low-pass graph filter."""
+    traits: Floats
+    """POI × TRAITS"""
+
+
+TRAITS = {
+    "people": "popularity",
+    "visits_per_person": "popularity",
+    "returning_share": "popularity",
+    "regional_share": "popularity",
+    "visitors_breadth": "collaborative",
+    "similar_sum": "collaborative",
+    "spectrum_norm": "collaborative",
+    "visitors_friends": "friends",
+}
+
+
+def fit_signals(data: Dataset, settings: SignalSettings) -> FusionSignals:
+    graph, groups = _graph(data, settings), _groups(data)
+    rank = max(4, min(settings.rank, FILTER_FLOATS // data.n_pois, data.n_users // 4))
+    visited = data.visits._replace(values=np.ones_like(data.visits.values))
+    spectrum = low_pass(visited, data.n_pois, rank, settings.seed)
+    return FusionSignals(graph, groups, _timeline(data), spectrum, _traits(data, graph, spectrum))
+
+
+def _graph(data: Dataset, settings: SignalSettings) -> Graph:
+    rng = np.random.default_rng(settings.seed)
+    places, visitors = (
+        strongest(rows, MAX_LINKS, rows.values + rng.random(len(rows.values), np.float32))
+        for rows in (data.visits, data.visitors)
+    )
+    rarity = (data.people + 1) ** np.float32(-0.5)
+    breadth = np.bincount(data.visits.owners, rarity[data.visits.indices], data.n_users).astype(np.float32)
+    neighbours = max(4, min(settings.neighbours, NEIGHBOUR_ENTRIES // data.n_pois))
+    similar = similar_places(places, visitors, neighbours)
+    return Graph(places, visitors, rarity, breadth, similar, _same_trip(data, neighbours))
+
+
+def _same_trip(data: Dataset, neighbours: int) -> Rows:
+    """For each place, the share of its visitors who went straight to or from another."""
+    poi, time, user = data.checkins.poi, data.checkins.time, data.checkins.owners
+    steps = np.flatnonzero(
+        (user[1:] == user[:-1]) & (poi[1:] != poi[:-1]) & (time[:-1] != NO_TIME) & (time[1:] != NO_TIME)
+    )
+    steps = steps[time[steps + 1] - time[steps] <= TRIP_SECONDS]
+    here, there = poi[steps], poi[steps + 1]
+    pairs = Rows.from_pairs(np.concatenate([here, there]), np.concatenate([there, here]), data.n_pois)
+    shares = np.sqrt(pairs.values) / (data.people[pairs.owners] + 2)
+    return strongest(pairs._replace(values=shares), neighbours)
+
+
+def _groups(data: Dataset) -> Groups:
+    placed = np.flatnonzero(np.isfinite(data.xyz[:, 0]))
+    of = np.full((data.n_pois, len(GROUPINGS)), -1, np.int32)
+    count = 0
+    for grouping, km in enumerate(CELLS_KM):
+        x, y, z = ((data.xyz[placed] + 1) * (EARTH_RADIUS_KM / km)).astype(np.int64).T
+        cells, cell = np.unique(x << 40 | y << 20 | z, return_inverse=True)
+        of[placed, grouping] = count + cell
+        count += len(cells)
+    of[:, -2] = count + data.region
+    count += len(data.region_names)
+    of[:, -1] = np.where(data.category < 0, -1, count + data.category)
+    count += int(data.category.max()) + 1
+    poi, grouping = np.nonzero(of >= 0)
+    members = Rows.from_pairs(of[poi, grouping], poi, count, data.people[poi] + 0.5)
+    people = np.bincount(members.owners, members.values, count).astype(np.float32)
+    shares = members._replace(values=members.values / people[members.owners])
+    return Groups(of, people, strongest(shares, GROUP_LEADERS))
+
+
+def _timeline(data: Dataset) -> Timeline:
+    order = np.flatnonzero(data.checkins.time != NO_TIME)
+    order = order[np.argsort(data.checkins.time[order], kind="stable")]
+    poi, time = data.checkins.poi[order], data.checkins.time[order]
+    order = np.argsort(data.region[poi], kind="stable")
+    region_sizes = np.bincount(data.region[poi], minlength=len(data.region_names))
+    regions = Checkins(pointers(region_sizes), poi[order], time[order], np.ones(len(poi), np.float32))
+
+    hours = data.hours
+    by_category = np.zeros((data.category.max() + 2, HOURS))
+    np.add.at(by_category, (data.category[hours.owners], hours.indices), hours.values)
+    by_category[-1] = by_category.sum(axis=0) + 1
+    by_category[:-1] += 20 * by_category[-1] / by_category[-1].sum()
+    return Timeline(
+        pointers(np.bincount(poi, minlength=data.n_pois)),
+        time[np.argsort(poi, kind="stable")],
+        regions,
+        (by_category / by_category.sum(axis=1, keepdims=True)).astype(np.float32),
+    )
+
+
+def _traits(data: Dataset, graph: Graph, spectrum: Floats) -> Floats:
+    poi, user, counts = data.visitors.owners, data.visitors.indices, data.visitors.values
+
+    def mean_over_visitors(values: np.ndarray) -> np.ndarray:
+        return (np.bincount(poi, values, data.n_pois) + values.mean()) / (data.people + 1)
+
+    regional_top = np.zeros(len(data.region_names), np.float32)
+    np.maximum.at(regional_top, data.region, data.people)
+    traits = {
+        "people": data.people,
+        "visits_per_person": mean_over_visitors(np.log(counts)),
+        "returning_share": mean_over_visitors(counts > 1),
+        "regional_share": data.people / (regional_top[data.region] + 1),
+        "visitors_breadth": mean_over_visitors(np.log(data.visits.sizes[user])),
+        "similar_sum": np.bincount(graph.similar.indices, graph.similar.values, data.n_pois),
+        "spectrum_norm": np.einsum("pr,pr->p", spectrum, spectrum),
+        "visitors_friends": mean_over_visitors(np.log1p(data.friends.sizes[user])),
+    }
+    return np.stack([traits[name] for name in TRAITS], axis=1, dtype=np.float32)

@@ -1,0 +1,115 @@
+"""Measurements on validation visits: what each family of signals is worth, and which single model is best."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from poi_assets.arrays import Doubles, Floats
+from poi_assets.models.base import Candidates, Gate, Model
+from poi_assets.models.fused.ensemble import Ensemble
+from poi_assets.models.fused.features import FEATURES, Sources
+from poi_assets.models.fused.questions import Pooling, Questions, ask
+from poi_assets.models.fused.settings import FusedSettings
+from poi_assets.models.scoring import select
+from poi_assets.threads import in_threads
+
+MOST_QUERIES = 1200
+ABLATION = {"task": pl.String, "family": pl.String, "metric": pl.String, "value": pl.Float64}
+CANDIDATE_RECALL = {"task": pl.String, "recall": pl.Float64, "candidates": pl.Float64}
+
+
+class Task(NamedTuple):
+    name: str
+    revisits: bool
+    timed: bool
+    metric: str
+    k: int
+
+
+TASKS = (
+    Task("discover", False, False, "recall@20", 20),
+    Task("first_visit", False, True, "hit@10", 10),
+    Task("next", True, True, "hit@10", 10),
+)
+
+
+def _found(
+    block: Questions, model: Model, scores: Floats, candidates: Candidates, gate: Gate, k: int
+) -> Doubles:
+    """At each of the first k positions, the share of its query's true places found there, summed over queries."""
+    best, _ = select(scores, candidates, gate, *model.ties(block.queries), k)
+    query, position = np.nonzero(best >= 0)
+    true = block.truth.holds(query, best[query, position])
+    return np.bincount(position, true / block.truth.sizes[query], k)
+
+
+def best_single_model(sources: Sources, questions: Questions, pooling: Pooling) -> str:
+    """By discounted gain in the first 20 places. With nothing to go by, the counting baselines stand."""
+    blocks = questions.sample(MOST_QUERIES, 0).blocks()
+
+    def gain(name: str) -> float:
+        model, found = sources.single_models[name], np.zeros(20)
+        for block in blocks:
+            pool, gate = pooling(block.queries)
+            candidates = model.shortlist(block.queries, pool, gate)
+            found += _found(
+                block, model, model.score(block.queries, candidates), candidates, gate, len(found)
+            )
+        return float(found @ (1 / np.log2(np.arange(len(found)) + 2)))
+
+    usual = "history" if questions.queries.revisits else "popularity"
+    return max([usual, *sources.single_models], key=gain)
+
+
+def _measure(
+    sources: Sources, ensemble: Ensemble, task: Task, questions: Questions, n: int, pooling: Pooling
+) -> tuple[list[tuple], tuple]:
+    used = {FEATURES[name] for name in ensemble.features} - {"query"}
+    families = ["none", *sorted(used)]
+
+    def measure(block: Questions) -> list[float]:
+        pool, gate = pooling(block.queries)
+        candidates = sources.shortlist(block.queries, pool, gate, n)
+        table, query = sources.features(block.queries, candidates), candidates.query
+        shuffle = np.argsort(query + np.random.default_rng(0).random(len(query)))
+        totals = [block.are_true(candidates).sum(), len(query)]
+        for family in families:
+            rows = [row for row, own in enumerate(FEATURES.values()) if own == family]
+            original = table[rows]
+            table[rows] = original[:, shuffle]
+            totals.append(
+                _found(block, sources.popularity, ensemble.score(table), candidates, gate, task.k).sum()
+            )
+            table[rows] = original
+        return totals
+
+    held, candidates, *found = np.sum(in_threads(measure, questions.blocks(), "ablation"), axis=0)
+    count = len(questions.queries)
+    ablation = [
+        (task.name, family, task.metric, hits / count) for family, hits in zip(families, found, strict=True)
+    ]
+    return ablation, (task.name, held / len(questions.truth.indices), candidates / count)
+
+
+def study(
+    sources: Sources,
+    new_places: Ensemble | str,
+    any_place: Ensemble | str | None,
+    checkins: pl.DataFrame,
+    settings: FusedSettings,
+    pooling: Pooling,
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Accuracy with one family's features shuffled among each query's candidates, and the candidates' recall."""
+    ablation, recall = [], []
+    for task in TASKS:
+        ensemble = any_place if task.revisits else new_places
+        questions = ask(sources.data, checkins, revisits=task.revisits, timed=(task.timed,))
+        if isinstance(ensemble, Ensemble) and len(questions.queries):
+            sample = questions.sample(MOST_QUERIES, settings.seed)
+            rows, row = _measure(sources, ensemble, task, sample, settings.candidates, pooling)
+            ablation += rows
+            recall.append(row)
+    return pl.DataFrame(ablation, ABLATION, orient="row"), pl.DataFrame(
+        recall, CANDIDATE_RECALL, orient="row"
+    )

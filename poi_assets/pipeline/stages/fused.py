@@ -1,0 +1,72 @@
+"""The fused recommender: its signals, and the ranker over them."""
+
+import numpy as np
+
+from poi_assets.arrays import Rows
+from poi_assets.data.dataset import Dataset, Validation
+from poi_assets.models.base import Candidates, Gate, Queries
+from poi_assets.models.fused.ensemble import Ensemble
+from poi_assets.models.fused.features import Sources
+from poi_assets.models.fused.model import Fused
+from poi_assets.models.fused.ranker import FusedRanker, fit_ranker
+from poi_assets.models.fused.settings import FusedSettings, SignalSettings
+from poi_assets.models.fused.signals import FusionSignals, fit_signals
+from poi_assets.pipeline.stage import Notes, register, stage
+from poi_assets.ranking.pool import surroundings
+from poi_assets.ranking.top import WHOLE
+
+
+def describe_signals(signals: FusionSignals) -> Notes:
+    return Notes(
+        {
+            "filter_rank": signals.spectrum.shape[1],
+            "similar_pairs": len(signals.graph.similar.indices),
+            "same_trip_pairs": len(signals.graph.same_trip.indices),
+            "groups": len(signals.groups.people),
+        }
+    )
+
+
+def signals_are_finite(signals: FusionSignals) -> bool:
+    """The graph filter, the similarities and the places' traits are finite."""
+    return all(
+        np.isfinite(values).all()
+        for values in (signals.spectrum, signals.graph.similar.values, signals.traits)
+    )
+
+
+@stage(group="fused", describe=describe_signals, checks=[signals_are_finite])
+def fusion_signals(settings: SignalSettings, data: Dataset) -> FusionSignals:
+    """Similar places, a low-pass graph filter, neighbourhoods and timelines."""
+    return fit_signals(data, settings)
+
+
+def first_pool(queries: Queries) -> tuple[Candidates, Gate]:
+    """Where ranking looks first, so that the ranker learns from the candidates it will meet."""
+    data = queries.data
+    banned = Rows.empty(len(queries)) if queries.revisits else queries.visits
+    gate = Gate(banned, queries.visits, data.private, np.zeros(data.n_pois, np.bool_))
+    if data.n_pois > WHOLE and data.has_positions:
+        return surroundings(queries), gate
+    return Candidates.shared(np.arange(data.n_pois, dtype=np.int32), len(queries)), gate
+
+
+def describe_ranker(ranker: FusedRanker) -> Notes:
+    metrics: dict[str, float] = {f"labels_{name}": count for name, count in ranker.labels.items()}
+    metrics |= {f"candidate_recall_{task}": recall for task, recall, _ in ranker.candidate_recall.iter_rows()}
+    return Notes(metrics, previews={"ablation": ranker.ablation}, warnings=ranker.notices)
+
+
+def weights_are_finite(ranker: FusedRanker) -> bool:
+    """Every leaf of the trees and every weight of the networks is finite."""
+    ensembles = [judge for judge in (ranker.new_places, ranker.any_place) if isinstance(judge, Ensemble)]
+    return all(np.isfinite(part).all() for one in ensembles for part in (one.trees.leaves, *one.network))
+
+
+@stage(group="fused", part="train", describe=describe_ranker, checks=[weights_are_finite])
+def fused_ranker(settings: FusedSettings, sources: Sources, validation: Validation) -> FusedRanker:
+    """Trees and networks that rank candidates by all the signals, learned from validation visits."""
+    return fit_ranker(settings, sources, validation, first_pool)
+
+
+register("fused", Fused)
