@@ -1,4 +1,4 @@
-"""LBSNRank (Jin et al., 2012): a PageRank over users in each time slot, passed on to the places they visit."""
+"""LBSNRank (Jin et al., 2012): a PageRank over users in each time slot, passed on to their places."""
 
 from dataclasses import dataclass
 from typing import ClassVar

@@ -15,8 +15,8 @@ from poi_assets.data.geo import chord
 from poi_assets.errors import Unsupported
 from poi_assets.models.base import Candidates, Model, Queries
 from poi_assets.models.maps_ranks import category_rank, spatial_rank
-from poi_assets.models.maps_terms import near_squared, same_squared
-from poi_assets.models.mixing import blocks, mix, table_at, unweighted
+from poi_assets.models.maps_terms import friends_in_slots, near_squared, same_squared, slots_with_visits
+from poi_assets.models.mixing import blocks, mix, table_at
 from poi_assets.models.neighbours import Tree, build_tree, covered
 from poi_assets.models.scoring import lookup
 from poi_assets.models.slots import (
@@ -112,8 +112,7 @@ def fit_maps(data: Dataset, settings: MapsSettings) -> MapsRanks:
 
     def measure(rows: Ints) -> tuple[np.ndarray, ...]:
         slot, user = np.divmod(rows, data.n_users)
-        friends = _in_slots(data.friends.take(user), slot, data.n_users)
-        return _habits(data, tree, reach, visits.take(rows), friends, visits)[1:]
+        return _habits(data, tree, reach, visits, visits.take(rows), user, slot)[1:]
 
     counts = zip(*in_threads(measure, blocks(visits.height), "habits"), strict=True)
     habits = Habits(visits, *map(np.concatenate, counts))
@@ -151,12 +150,11 @@ def _rarity(data: Dataset, count: np.ndarray) -> Floats:
     return np.log1p(data.n_pois / np.maximum(count, 1e-9)).astype(np.float32)
 
 
-def _in_slots(friends: Rows, slot: Ints, users: int) -> Rows:
-    """Friends as rows of the visits by slot, with weight 1."""
-    return unweighted(friends._replace(indices=friends.indices + (slot * users).repeat(friends.sizes)))
-
-
-def _habits(data: Dataset, tree: Tree, reach: float, visits: Rows, friends: Rows, by_slot: Rows) -> Habits:
+def _habits(
+    data: Dataset, tree: Tree, reach: float, by_slot: Rows, visits: Rows, user: Ints, slot: Ints
+) -> Habits:
+    """The habits of people who made these visits in these slots."""
+    friends = Rows(*friends_in_slots(data.friends, user, slot, np.ones(len(user), np.float32)))
     in_common = mix(friends, by_slot, Candidates.separate(visits.indptr, visits.indices)) > 0
     owner = visits.owners
     total, shared = (
@@ -179,10 +177,6 @@ class Terms:
         return table_at(table, self.slot, self.candidates)
 
     @cached_property
-    def friends(self) -> Rows:
-        return _in_slots(self.queries.friends, self.slot, self.data.n_users)
-
-    @cached_property
     def habits(self) -> Habits:
         queries, ranks = self.queries, self.ranks
         known = ranks.habits.take(
@@ -195,7 +189,9 @@ class Terms:
         visits = known.visits.plus(
             Rows.from_pairs(owner[counted], fresh.poi[counted], len(queries), fresh.visits[counted])
         )
-        return _habits(self.data, ranks.tree, self.reach, visits, self.friends, ranks.habits.visits)
+        return _habits(
+            self.data, ranks.tree, self.reach, ranks.habits.visits, visits, queries.user, self.slot
+        )
 
     @cached_property
     def per_visit(self) -> Floats:
@@ -217,7 +213,7 @@ class Terms:
     def social(self) -> Floats:
         """ψs · friends"""
         weight = self.habits.shared * self.per_visit * self.ranks.social_rarity[self.slot]
-        friends = self.friends._replace(values=weight.repeat(self.friends.sizes))
+        friends = Rows(*friends_in_slots(self.data.friends, self.queries.user, self.slot, weight))
         return mix(friends, self.ranks.habits.visits, self.candidates)
 
     def _with_loners(self, term: Floats, alone: Bools, weight: Floats) -> Floats:
@@ -231,11 +227,12 @@ class Terms:
 def slots_for(ranks: MapsRanks, queries: Queries) -> Ints:
     """The slot of each query's time, or `all` if the person has no visit in it."""
     slot = ranks.slot_of_hour[queries.hour]
-    seen = (queries.user >= 0) & (ranks.habits.total[slot * queries.data.n_users + queries.user] > 0)
+    used = slots_with_visits(slot, queries.user, ranks.habits.total, queries.data.n_users)
     if (fresh := queries.fresh) is not None:
         owner = fresh.owners
-        seen[owner[checkin_slots(fresh, ranks.slot_of_hour) == slot[owner]]] = True
-    return slot * seen
+        timely = owner[checkin_slots(fresh, ranks.slot_of_hour) == slot[owner]]
+        used[timely] = slot[timely]
+    return used
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,37 @@
-"""The spatial and categorical terms of MAPS equation 6: a person's visits to each candidate's groups."""
+"""Kernels for the terms of MAPS equation 6. Visits by slot have the row `slot * n_users + user`."""
 
 import numpy as np
 from numba import njit
 
-from poi_assets.arrays import Doubles, Floats, Ints, Rows
+from poi_assets.arrays import Doubles, Floats, Ints, Longs, Rows
 from poi_assets.models.base import Candidates
 
 BLOCK = 64
 """Candidates per bounding box. Near indices are near places, so most boxes are out of most places' reach."""
+
+
+@njit(cache=True, nogil=True)
+def slots_with_visits(slot: Ints, user: Ints, total: Floats, n_users: int) -> Ints:
+    """Each query's slot, or 0 where the user's `total` of visits in it is 0."""
+    used = np.zeros(len(user), np.int32)
+    for q in range(len(user)):
+        if user[q] >= 0 and total[slot[q] * n_users + user[q]] > 0:
+            used[q] = slot[q]
+    return used
+
+
+@njit(cache=True, nogil=True)
+def friends_in_slots(friends: Rows, user: Ints, slot: Ints, weight: Floats) -> tuple[Longs, Ints, Floats]:
+    """For each query, its friends' rows of the visits by slot, all with the query's weight."""
+    indptr, n_users = np.zeros(len(user) + 1, np.int64), len(friends.indptr) - 1
+    for q, who in enumerate(user):
+        indptr[q + 1] = indptr[q] + (friends.indptr[who + 1] - friends.indptr[who] if who >= 0 else 0)
+    rows, values = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
+    for q, who in enumerate(user):
+        for j in range(indptr[q + 1] - indptr[q]):
+            rows[indptr[q] + j] = slot[q] * n_users + friends.indices[friends.indptr[who] + j]
+            values[indptr[q] + j] = weight[q]
+    return indptr, rows, values
 
 
 @njit(cache=True, nogil=True)

@@ -15,6 +15,8 @@ from poi_assets.threads import in_threads
 
 LEAF = 32
 """POIs per leaf: one bit each in a mask."""
+FULL = 2**LEAF - 1
+NONE, ALL, SOME = range(3)
 CHUNK = 256
 """Leaves per piece of work."""
 LANES = 5
@@ -126,34 +128,6 @@ def _mask(points: Doubles, leaf: int, x: float, y: float, z: float, reach: float
 
 
 @njit(cache=True, nogil=True)
-def _meet(tree: Tree, leaf: int, reach: float, pieces: Longs) -> int:
-    """List what a leaf's POIs may reach, in order: (first, end) if all of them do, else (leaf, -1)."""
-    boxes, leaves = tree.boxes, len(tree.boxes) // 2
-    own, node, count = leaves + leaf, 1, 0
-    while node:
-        nearest = farthest = 0.0
-        for d in range(3):
-            nearest += max(boxes[node, d] - boxes[own, d + 3], boxes[own, d] - boxes[node, d + 3], 0.0) ** 2
-            farthest += max(boxes[node, d + 3] - boxes[own, d], boxes[own, d + 3] - boxes[node, d]) ** 2
-        if nearest <= reach:
-            if farthest <= reach:
-                first, end = _span(node, leaves, len(tree.order))
-                if count and pieces[count - 1, 1] == first:
-                    pieces[count - 1, 1] = end
-                else:
-                    pieces[count, 0], pieces[count, 1] = first, end
-                    count += 1
-            elif node < leaves:
-                node *= 2
-                continue
-            else:
-                pieces[count, 0], pieces[count, 1] = node - leaves, -1
-                count += 1
-        node = _after(node)
-    return count
-
-
-@njit(cache=True, nogil=True)
 def _after(node: int) -> int:
     """The next node of a depth-first walk that skips this one's children; 0 at the end."""
     node = (node + 1) >> trailing_zeros(node + 1)
@@ -161,20 +135,46 @@ def _after(node: int) -> int:
 
 
 @njit(cache=True, nogil=True)
+def _meet(tree: Tree, leaf: int, reach: float, firsts: Ints, kinds: Ints) -> int:
+    """Cut the curve into pieces that NONE or ALL of a leaf's POIs reach, and leaves that SOME may."""
+    boxes, leaves = tree.boxes, len(tree.boxes) // 2
+    own, node, count = leaves + leaf, 1, 0  # piece `count` is the unreached rest of the curve
+    firsts[0], kinds[0] = 0, NONE
+    while node:
+        nearest = farthest = 0.0
+        for d in range(3):
+            nearest += max(boxes[node, d] - boxes[own, d + 3], boxes[own, d] - boxes[node, d + 3], 0.0) ** 2
+            farthest += max(boxes[node, d + 3] - boxes[own, d], boxes[own, d + 3] - boxes[node, d]) ** 2
+        if nearest <= reach < farthest and node < leaves:
+            node *= 2
+            continue
+        if nearest <= reach:
+            first, end = _span(node, leaves, len(tree.order))
+            count += firsts[count] < first
+            firsts[count], kinds[count] = first, ALL if farthest <= reach else SOME
+            count += 1
+            firsts[count], kinds[count] = end, NONE
+        node = _after(node)
+    return count + 1
+
+
+@njit(cache=True, nogil=True)
 def _runs(tree: Tree, first_leaf: int, reach: float) -> tuple[Longs, Ints, Ints]:
     """For each POI of a chunk: where its runs are, their (first, end) positions, and their total length."""
     count = min(CHUNK * LEAF, len(tree.order) - first_leaf * LEAF)
     indptr, sizes = np.zeros(count + 1, np.int64), np.zeros(count, np.int32)
-    pieces, bounds = np.empty((len(tree.points), 2), np.int64), np.empty(64 * count, np.int32)
+    firsts, kinds = np.empty(len(tree.points) + 1, np.int32), np.empty(len(tree.points) + 1, np.int32)
+    bounds = np.empty(64 * count, np.int32)
     for start in range(0, count, LEAF):
         leaf = first_leaf + start // LEAF
-        met = _meet(tree, leaf, reach, pieces)
-        if len(bounds) < indptr[start] + met * LEAF * (LEAF + 1):
-            roomier = np.empty(2 * len(bounds) + met * LEAF * (LEAF + 1), np.int32)
+        pieces = _meet(tree, leaf, reach, firsts, kinds)
+        if len(bounds) < indptr[start] + pieces * LEAF * LEAF:
+            roomier = np.empty(2 * len(bounds) + pieces * LEAF * LEAF, np.int32)
             for j in range(indptr[start]):
                 roomier[j] = bounds[j]
             bounds = roomier
-        _cut(tree.points, leaf, pieces[:met], reach, indptr[start : start + LEAF + 1], bounds)
+        flips = _flips(tree.points, leaf, firsts, kinds[:pieces], reach)
+        _append_bounds(flips, firsts, indptr[start : start + LEAF + 1], bounds)
     for i in range(count):
         runs, total = bounds[indptr[i] : indptr[i + 1]], 0
         for run in range(len(runs) // 2):
@@ -183,29 +183,45 @@ def _runs(tree: Tree, first_leaf: int, reach: float) -> tuple[Longs, Ints, Ints]
     return indptr, bounds[: indptr[-1]].copy(), sizes
 
 
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _flips(points: Doubles, leaf: int, firsts: Ints, kinds: Ints, reach: float) -> Longs:
+    """piece × POI of the leaf: a bit for each of the piece's positions where a run starts or ends."""
+    flips, inside = np.empty((len(kinds), LEAF), np.int64), np.zeros(LEAF, np.int64)
+    for piece in range(len(kinds)):
+        if kinds[piece] == SOME:
+            own, other = np.uint64(leaf), np.uint64(firsts[piece] // LEAF)
+            for i in range(points.shape[2]):  # this loop vectorises, and the next unrolls
+                mask = 0
+                for j in range(LEAF):
+                    dx = points[other, 0, j] - points[own, 0, i]
+                    dy = points[other, 1, j] - points[own, 1, i]
+                    dz = points[other, 2, j] - points[own, 2, i]
+                    mask |= 1 << j if dx * dx + dy * dy + dz * dz <= reach else 0
+                flips[piece, i] = mask
+        else:
+            flips[piece] = FULL * kinds[piece]
+        for i in range(LEAF):
+            mask = flips[piece, i]
+            flips[piece, i], inside[i] = (mask ^ (mask << 1 | inside[i])) & FULL, mask >> LEAF - 1
+    return flips
+
+
 @njit(cache=True, nogil=True)
-def _cut(points: Doubles, leaf: int, pieces: Longs, reach: float, indptr: Longs, bounds: Ints) -> None:
-    """Append the runs of each of a leaf's POIs to `bounds`. A run that goes on where one ended joins it."""
-    size = indptr[0]
+def _append_bounds(flips: Longs, firsts: Ints, indptr: Longs, bounds: Ints) -> None:
+    """Turn each POI's bits into positions. Whether a piece has any is a coin toss, so nothing branches on it."""
+    words, size = np.empty(len(flips) + 1, np.int64), indptr[0]
     for i in range(len(indptr) - 1):
-        x, y, z, last = points[leaf, 0, i], points[leaf, 1, i], points[leaf, 2, i], -1
-        for piece in range(len(pieces)):
-            first, end = pieces[piece, 0], pieces[piece, 1]
-            if end < 0:
-                mask, base = _mask(points, first, x, y, z, reach), first * LEAF
-                joined = mask & np.int64(base == last)
-                edges = mask ^ mask << 1 ^ joined
-                size -= joined
-                while edges:
-                    last = base + trailing_zeros(edges)
-                    bounds[np.uint64(size)] = last
-                    edges &= edges - 1
-                    size += 1
-            else:
-                bounds[size] = first
-                size += 1 - 2 * (first == last)
-                bounds[size] = last = end
-                size += 1
+        count = 0
+        for piece in range(len(flips)):
+            words[np.uint64(count)] = np.int64(firsts[piece]) << LEAF | flips[piece, i]
+            count += flips[piece, i] != 0
+        at, word = 0, words[0]
+        while at < count:
+            bounds[np.uint64(size)] = (word >> LEAF) + trailing_zeros(word)
+            word &= word - 1
+            spent = np.int64(word & FULL == 0)
+            word ^= (word ^ words[np.uint64(at + 1)]) & -spent
+            at, size = at + spent, size + 1
         indptr[i + 1] = size
 
 
