@@ -29,7 +29,7 @@ def _fewest_cells(source: Source) -> int:
     padded = any(len(row) >= named and not row[named - 1] for row in table.sample)
     if source.kind == "checkins" and (padded or short < 3):
         return named
-    needed = NEEDS["pois"] if source.kind == "pois" else set(source.roles) - set(FREE_TEXT)
+    needed = set(source.roles) - set(FREE_TEXT) if source.kind == "checkins" else NEEDS[source.kind]
     return max(source.roles[role] for role in needed) + 1
 
 
