@@ -22,14 +22,15 @@ FEATURES_A_WRITE = 100_000
 def every_list(model: Model, n: int, restrictions: Restrictions | None = None) -> pl.DataFrame:
     """user_id, rank, poi_id, score: each user's n best new places."""
     data = model.data
-    if not 1 <= n <= (most := min(MAX_N, MAX_ROWS // max(data.n_users, 1))):
+    most = min(MAX_N, MAX_ROWS // data.n_users)
+    if not 1 <= n <= most:
         raise UserError(f"n is {n}. Export from 1 to {most} places a user.")
     ids = data.users["user_id"]
-    users = np.arange(data.n_users)
+    users = np.arange(data.n_users, dtype=np.int32)
     if restrictions and restrictions.forgotten.digests:
         users = users[~np.fromiter(map(restrictions.forgotten, ids), bool, len(ids))]
-    masks = {"private": restrictions.private, "closed": restrictions.closed} if restrictions else {}
-    poi, score = top_n(model, Queries.of(data, users), n, **masks)
+    private, closed = (restrictions.private, restrictions.closed) if restrictions else (None, None)
+    poi, score = top_n(model, Queries.of(data, users), n, private=private, closed=closed)
     row, column = np.nonzero(poi >= 0)
     return pl.DataFrame(
         {

@@ -72,7 +72,7 @@ async def json_body(request: Request) -> Any:
 
 
 def respond(value: Any, fit: Fit | None = None) -> Response:
-    headers = fit and {"X-Model": fit.model, "X-Model-Version": fit.version}
+    headers = {"X-Model": fit.model, "X-Model-Version": fit.version} if fit else None
     return Response(to_json(value, inf_nan_mode="null"), headers=headers, media_type="application/json")
 
 

@@ -1,0 +1,79 @@
+import polars as pl
+import pytest
+
+from poi_assets import Recommender
+from poi_assets.errors import NotFound
+from poi_assets.store.warehouse import mark_forgotten
+from tests.serving.helpers import HERE, MODELS, SECRETS, USER
+
+
+def ids(frame):
+    return set(frame["poi_id"])
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_private_places_reach_their_own_visitors_alone(recommender, model):
+    everything = {"n": 1000, "revisits": True, "model": model}
+    assert ids(recommender.recommend("owner", **everything)) >= set(SECRETS)
+    for user in (USER, None):
+        for query in (
+            {},
+            {"near": HERE},
+            {"candidates": SECRETS},
+            {"visited": SECRETS},
+            {"category": "Hideout"},
+        ):
+            assert not ids(recommender.recommend(user, **query, **everything)) & set(SECRETS)
+
+
+def test_claiming_a_visit_to_a_private_place_tells_nothing_of_it(recommender):
+    assert recommender.recommend(visited=["flat"]).equals(recommender.recommend())
+    assert recommender.recommend(USER, visited=["flat"]).equals(recommender.recommend(USER))
+
+
+@pytest.mark.parametrize("secret", SECRETS)
+def test_similar_places_neither_list_a_private_place_nor_start_from_one(recommender, secret):
+    assert secret not in ids(recommender.similar("=1+1", n=1000))
+    with pytest.raises(NotFound, match="No place has the id"):
+        recommender.similar(secret, user=USER)
+    assert len(recommender.similar(secret, user="owner")) == 10
+
+
+def test_a_private_places_category_is_never_suggested(recommender):
+    with pytest.raises(NotFound) as refusal:
+        recommender.recommend(category="Hideou")
+    assert "Hideout" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("column", "value"), [("closed", "true"), ("private", "true"), ("category", "Home (private)")]
+)
+def test_a_loaded_model_obeys_the_catalogue_at_once(update_place, poi, tmp_path, column, value):
+    recommender = Recommender.load("cities")
+    best, *rest = recommender.recommend(USER, n=11)["poi_id"]
+    update_place(best, column, value)
+    assert recommender.recommend(USER)["poi_id"].to_list() == rest
+    assert best not in ids(recommender.similar(rest[0], n=1000))
+    assert poi("export", "cities", tmp_path / "all.parquet").code == 0
+    assert best not in ids(pl.read_parquet(tmp_path / "all.parquet"))
+
+
+def test_a_reopened_place_comes_back(update_place):
+    recommender = Recommender.load("cities")
+    update_place("script", "closed", "true")
+    assert recommender.recommend(candidates=["script"]).is_empty()
+    update_place("script", "closed", "false")
+    assert len(recommender.recommend(candidates=["script"])) == 1
+
+
+def test_an_erased_user_is_unknown_at_once(own_cities, poi, tmp_path):
+    recommender = Recommender.load("cities")
+    assert len(recommender.recommend(USER)) == 10
+    mark_forgotten(own_cities, USER)
+    for ask in (recommender.recommend, recommender.history):
+        with pytest.raises(NotFound, match="no user"):
+            ask(USER)
+    assert recommender.recommend(USER, fallback=True).equals(recommender.recommend())
+    assert poi("export", "cities", tmp_path / "all.parquet").code == 0
+    users = set(pl.read_parquet(tmp_path / "all.parquet")["user_id"])
+    assert USER not in users and "owner" in users
