@@ -5,6 +5,6 @@ SELECT
     min((line, time, dmy, mdy)) FILTER (dmy <> mdy)
 FROM (
     SELECT line, time, day_first(time) AS dmy, month_first(time) AS mdy
-    FROM (SELECT line, fault, coalesce(time, local) AS time FROM fields)
+    FROM fields
     WHERE fault IS NULL AND needs_order(time)
 )

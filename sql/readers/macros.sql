@@ -16,7 +16,7 @@ END;
 
 -- Text that describes a place, without the words that programs write for nothing.
 CREATE MACRO words(cell) AS CASE
-    WHEN cell NOT IN ('', '\N', 'NULL', 'null', 'None', 'nan', 'NaN', 'NA', 'N/A', 'n/a', '#N/A', '[]') THEN cell
+    WHEN NOT cell IN ['', '\N', 'NULL', 'null', 'None', 'nan', 'NaN', 'NA', 'N/A', 'n/a', '#N/A', '[]'] THEN cell
 END;
 
 CREATE MACRO number(cell) AS try_cast(translate(cell, ',−', '.-') AS DOUBLE);
@@ -33,14 +33,14 @@ CREATE MACRO amount(cell, thousands) AS CASE
 END;
 
 CREATE MACRO flag(cell) AS CASE
-    WHEN lower(cell) IN ('true', 't', 'yes', 'y', 'x', '1', '1.0', 'closed', 'private', 'wahr', 'ja', 'vrai', 'oui') THEN true
-    WHEN lower(cell) IN ('false', 'f', 'no', 'n', '0', '0.0', 'open', 'public', 'falsch', 'nein', 'faux', 'non') THEN false
+    WHEN lower(cell) IN ['true', 't', 'yes', 'y', 'x', '1', '1.0', 'closed', 'private', 'wahr', 'ja', 'vrai', 'oui'] THEN true
+    WHEN lower(cell) IN ['false', 'f', 'no', 'n', '0', '0.0', 'open', 'public', 'falsch', 'nein', 'faux', 'non'] THEN false
 END;
 
 CREATE MACRO part_named(cell) AS CASE
-    WHEN lower(cell) IN ('train', 'training') THEN 'train'
-    WHEN lower(cell) IN ('validation', 'valid', 'val', 'tune', 'dev') THEN 'validation'
-    WHEN lower(cell) IN ('test', 'testing') THEN 'test'
+    WHEN lower(cell) IN ['train', 'training'] THEN 'train'
+    WHEN lower(cell) IN ['validation', 'valid', 'val', 'tune', 'dev'] THEN 'validation'
+    WHEN lower(cell) IN ['test', 'testing'] THEN 'test'
 END;
 
 -- A list written as JSON, as Python prints it, or joined by a separator.
@@ -58,7 +58,7 @@ CREATE MACRO terms(cell, separators) AS list_filter(
 
 -- Minutes east of UTC, from ±hh:mm, ±hhmm, or a number of hours, minutes or seconds.
 CREATE MACRO minutes_east(cell) AS CASE
-    WHEN cell IN ('Z', '+00', '+0000', '+00:00', 'UTC', 'GMT', 'z') THEN 0
+    WHEN cell IN ['Z', '+00', '+0000', '+00:00', 'UTC', 'GMT', 'z'] THEN 0
     WHEN length(cell) < 5 AND try_cast(cell AS INTEGER) % 15 = 0 AND abs(try_cast(cell AS INTEGER)) <= 14 * 60 THEN
         try_cast(cell AS INTEGER)
     WHEN regexp_full_match(cell, '(UTC|GMT)?([+-]?(0?\d|1[0-4]):|[+-](0\d|1[0-4]))[0-5]\d') THEN

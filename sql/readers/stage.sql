@@ -11,8 +11,8 @@ parsed AS (
             WHEN iso_shaped(time) THEN if($utc, 0, NULL)
             WHEN $utc OR epoch_shaped(time) THEN 0
         END AS zone,
-        minutes_east(words(utc_offset)) AS east,
-        clock(without_zone(local, zone_mark(local)), $date_order) AS stated_local,
+        minutes_east(utc_offset) AS east,
+        try_cast(if(local LIKE '____-%', local, NULL) AS TIMESTAMP) AS stated_local,
         if($has_visits, amount(visits, $thousands), 1) AS count,
         coalesce(part_named(part), $part) AS split_part
     FROM bare
@@ -30,7 +30,7 @@ judged AS (
             WHEN poi_id IS NULL THEN 'no POI'
             WHEN $has_time AND time IS NULL AND stated_local IS NULL THEN 'no time'
             WHEN time IS NOT NULL AND plausible(moment) IS NOT TRUE OR mark <> '' AND zone IS NULL THEN 'unreadable time'
-            WHEN words(utc_offset) IS NOT NULL AND east IS NULL THEN 'unreadable offset'
+            WHEN east IS NULL AND words(utc_offset) IS NOT NULL THEN 'unreadable offset'
             WHEN (count > 0 AND count < 1e9) IS NOT TRUE THEN 'visits is not a positive number'
             WHEN part IS NOT NULL AND split_part IS NULL THEN 'part is not train, validation or test'
         END AS reason,

@@ -59,7 +59,7 @@ _PLACE = ", ".join(f'"{role}" INTEGER' for role in _FIELDS)
 
 def _shown_order(connection: Connection, source: Source) -> tuple[str | None, str | None]:
     """The date order that a file's rows prove, and the question to ask if it needs one."""
-    columns = [source.roles[role] for role in ("date", "time", "local") if role in source.roles]
+    columns = [source.roles[role] for role in ("date", "time") if role in source.roles]
     if not any(re.match(r"\d\d?[-/.] ?\d\d?[-/.]", v) for at in columns for v in source.table.values(at)):
         return None, None
     _show_fields(connection, source)

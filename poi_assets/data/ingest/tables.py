@@ -10,18 +10,16 @@ from functools import partial
 from pathlib import Path
 from statistics import mode
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
+import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from poi_assets.data.ingest.dialect import SAMPLE_ROWS, plain, sniff
 from poi_assets.data.ingest.text import Text, blocks, open_bytes, row_pattern, survey
 from poi_assets.errors import UserError
 from poi_assets.store.sql import connect, statement
-
-if TYPE_CHECKING:
-    import polars as pl
 
 ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
 
@@ -209,7 +207,7 @@ def _show_typed(rows: str, connection: Connection) -> None:
 
 def read_table(
     path: Path, spellings: Mapping[str, Sequence[str]], scratch: Path, optional: Collection[str] = ()
-) -> "pl.DataFrame":
+) -> pl.DataFrame:
     """A small table as text: `line`, then one column for each key of `spellings` that the file has.
 
     A header matches a key or any of its spellings, whatever its case or spacing. Cells are trimmed, empty
@@ -229,7 +227,7 @@ def read_table(
             picks += [f"tidy(cells[{index + 1}]) AS {_quoted(name)}" for index in found]
         tables[0].show(connection)
         with reading(path.name):
-            frame = connection.execute(
+            frame = connection.sql(
                 f"SELECT line, {', '.join(picks)}, coalesce(fault, misshapen(cells, 0, {len(header)})) "
                 "AS fault FROM source WHERE NOT blank(text)"
             ).pl()

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO, cast
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 
 from poi_assets.errors import UserError
@@ -23,7 +23,7 @@ MAX_PACKING = 300  # check-in files shrink 3 to 30 times
 MAX_LINES_IN_A_CELL = 1000
 BLOCK = 4 << 20
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is right; cp1252 covers Latin-1's letters
-SCHEMA = pa.schema([("line", pa.int64()), ("text", pa.string()), ("unfinished", pa.bool_())])
+SCHEMA = pa.schema([("line", pa.int64()), ("text", pa.large_string()), ("unfinished", pa.bool_())])
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -107,16 +107,16 @@ class Text:
         line = 1
         for chunk in self._chunks():
             ended = chunk.endswith("\n")
-            lines = pc.split_pattern(pa.array([chunk]), "\n").flatten()
+            lines = pl.Series([chunk]).str.split("\n").explode()
             lines = lines[: len(lines) - ended]
-            records, starts = lines, np.arange(len(lines))
-            if self.delimiter and '"' in chunk:
-                starts = _record_starts(lines, self.delimiter)
-                records = pc.binary_join(pa.ListArray.from_arrays(np.r_[starts, len(lines)], lines), "\n")
-            unfinished = np.zeros(len(starts), bool)
-            unfinished[-1:] = not ended
-            yield pa.record_batch([starts + line, records, unfinished], schema=SCHEMA)
+            records = pl.DataFrame({"line": np.arange(line, line + len(lines)), "text": lines})
             line += len(lines)
+            if self.delimiter and '"' in chunk and not (starts := _starts(lines, self.delimiter)).all():
+                record = pl.Series("record", starts.cumsum())
+                joined = records.group_by(record, maintain_order=True)
+                records = joined.agg(pl.first("line"), pl.col("text").str.join("\n")).drop("record")
+            unfinished = (pl.col("line") == line - 1) & (not ended)
+            yield from records.with_columns(unfinished=unfinished).to_arrow().to_batches()
 
     def __arrow_c_schema__(self) -> object:
         return SCHEMA.__arrow_c_schema__()
@@ -125,12 +125,14 @@ class Text:
         return pa.RecordBatchReader.from_batches(SCHEMA, self._batches()).__arrow_c_stream__(requested_schema)
 
 
-def _record_starts(lines: pa.Array, delimiter: str) -> np.ndarray:
-    """The lines that begin a record. A quote that never closes properly swallows no other line."""
+def _starts(lines: pl.Series, delimiter: str) -> np.ndarray:
+    """Which lines begin a record. A quote that never closes properly swallows no other line."""
     starts = np.ones(len(lines), bool)
     well_formed = re.compile(row_pattern(delimiter).replace('"")*', '"")*+'))
-    for first, last in pairwise(np.flatnonzero(pc.count_substring(lines, '"').to_numpy() % 2)):
+    for first, last in pairwise(
+        np.flatnonzero(lines.str.count_matches('"', literal=True).to_numpy() % 2).tolist()
+    ):
         near = starts[first] and last - first <= MAX_LINES_IN_A_CELL
-        if near and well_formed.fullmatch("\n".join(lines[first : last + 1].to_pylist())):
+        if near and well_formed.fullmatch("\n".join(lines[first : last + 1].to_list())):
             starts[first + 1 : last + 1] = False
-    return np.flatnonzero(starts)
+    return starts

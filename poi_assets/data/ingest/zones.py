@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-import pyarrow as pa
+import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 from tzfpy import get_tz
 
@@ -15,9 +15,9 @@ def find_zones(connection: Connection) -> None:
     """Make `zones(lat, lon, timezone)` for every position in `places`."""
     positions = connection.sql(
         "SELECT DISTINCT position.lat, position.lon FROM places WHERE position IS NOT NULL"
-    ).to_arrow_table()
-    names = map(get_tz, positions["lon"].to_pylist(), positions["lat"].to_pylist())
-    connection.register("zones", positions.append_column("timezone", pa.array(names, pa.string())))
+    ).pl()
+    names = map(get_tz, positions["lon"].to_list(), positions["lat"].to_list())
+    connection.register("zones", positions.with_columns(pl.Series("timezone", list(names), pl.String)))
 
 
 def _inhabited(lat: float, lon: float) -> bool:
