@@ -11,3 +11,10 @@ class NotFound(UserError):
 
 class Unsupported(Exception):
     """The data lacks what a step needs. The step is skipped with this reason, and the run goes on."""
+
+
+class DataChanged(Exception):
+    """The warehouse was replaced after a run was planned, so the run must be planned again."""
+
+    def __str__(self) -> str:
+        return "the dataset changed while this step ran"

@@ -33,7 +33,7 @@ class AlsSettings(Settings):
     seed: int = Field(0, ge=0, lt=2**31)
 
     def tag(self) -> str:
-        return f"als{self.factors}"
+        return f"f{self.factors}"
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,14 @@ from typing import Any, NamedTuple, NewType, TypeVar, get_type_hints
 
 import polars as pl
 
+from poi_assets.data.settings import PartName
 from poi_assets.models.base import Model
 
 Part = NewType("Part", str)
 """As a stage's parameter: "train", "trainval" or "full"."""
+
+RunId = NewType("RunId", str)
+"""As a parameter of `commit`: the step's MLflow run."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,10 +54,12 @@ class Stage:
     """What must hold of an output before it is stored."""
     alerts: Sequence[Callable[..., str | None]] = ()
     """Checks that only warn: each gives its message, or None."""
-    part: str | None = None
+    part: PartName | None = None
     """The part that it is always fitted on, whichever part asks for it."""
     exposes: Sequence[str] = ()
     """Fields of the output that other stages may ask for alone."""
+    commit: Callable[..., None] | None = None
+    """Changes the world outside the artifact store, once the output is stored. It may be called twice."""
 
     @property
     def name(self) -> str:

@@ -174,6 +174,13 @@ def cook(root: Path, recipe: Recipe, loaded: dict[tuple[str, str | None], Any] |
     return loaded[key]
 
 
+def is_skipped(root: Path, recipe: Recipe) -> bool:
+    """Whether an output that the recipe cannot do without was skipped."""
+    if "artifact" in recipe:
+        return bool(manifest(root / recipe["artifact"])["about"].get("skipped"))
+    return any(is_skipped(root, part) for part in recipe.get("fields", {}).values())
+
+
 def ingredients(recipe: Recipe) -> set[str]:
     """The outputs that a recipe reads."""
     if "artifact" in recipe:

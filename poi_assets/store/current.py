@@ -46,6 +46,11 @@ def pointers(dataset: DatasetHome, asset: str = "*") -> list[Pointer]:
     return [Pointer(**found) for file in files if (found := read_json(file))]
 
 
+def failure_file(dataset: DatasetHome) -> Path:
+    """Holds why the last run failed, until one succeeds."""
+    return dataset.root / "failure.json"
+
+
 def serving_experiment(dataset: DatasetHome) -> str:
     """The experiment that schedules refresh and whose best model is published."""
     return read_json(dataset.root / "serving.json") or DEFAULT_EXPERIMENT

@@ -1,6 +1,8 @@
 """Writing so that no reader sees half a file, and locks that die with their holder."""
 
+import fcntl
 import json
+import logging
 import os
 import shutil
 import uuid
@@ -39,6 +41,19 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(target)
     finally:
         remove(draft)
+
+
+@contextmanager
+def locked(path: Path, shared: bool = False) -> Iterator[None]:
+    """Hold an operating-system lock, which is released however its holder ends."""
+    mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            logging.getLogger(__name__).warning("Waiting for another process to release %s ...", path.name)
+            fcntl.flock(file, mode)
+        yield
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -1,6 +1,6 @@
 """Finding a fitted model by name, through small pointer files rather than MLflow."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,11 @@ class Publication:
     models: dict[str, Recipe]
     """The `full` fit of each model of the experiment."""
     experiment: str = current.DEFAULT_EXPERIMENT
-    format: int = field(default=FORMAT)
+    format: int = FORMAT
+
+    @property
+    def ingredients(self) -> set[str]:
+        return set().union(*map(artifacts.ingredients, self.models.values()))
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,23 @@ def publish(dataset: DatasetHome, publication: Publication) -> None:
     write_json(publication_file(dataset), asdict(publication))
 
 
+def version_file(dataset: DatasetHome, version: str) -> Path:
+    return dataset.root / "versions" / f"{version}.json"
+
+
+def versions(dataset: DatasetHome) -> list[Publication]:
+    """The versions that can be rolled back to, oldest first."""
+    found = (read_json(file) for file in dataset.root.glob("versions/[0-9]*.json"))
+    return sorted((Publication(**one) for one in found if one), key=lambda one: int(one.version))
+
+
+def erasure_marker(dataset: DatasetHome) -> Path:
+    """Exists from the start of `poi forget` until nothing that held the user is left."""
+    return dataset.root / "erasing"
+
+
 def fits(dataset: DatasetHome, split: str = "full") -> dict[str, Fit]:
-    """Every model with a fit for the split: the published ones, then the serving experiment's, then others."""
+    """Every model with a fit for the split: published ones, then the serving experiment's, then others."""
     found: dict[str, Fit] = {}
     if split == "full" and (live := published(dataset)):
         found = {name: Fit(dataset, name, live.version, recipe) for name, recipe in live.models.items()}

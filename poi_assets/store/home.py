@@ -2,16 +2,14 @@
 
 import os
 import re
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from platformdirs import user_data_path
 
 from poi_assets.errors import NotFound, UserError
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from poi_assets.store.files import locked
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
@@ -51,11 +49,8 @@ class Home:
         (self.root / name).mkdir(mode=0o700, exist_ok=True)
         return self.root / name
 
-    def lock(self, name: str) -> "BaseFileLock":
-        """An operating-system lock, which is released however its holder ends."""
-        from filelock import FileLock  # slow to import, and readers take no lock
-
-        return FileLock(self.folder("locks") / f"{name}.lock")
+    def lock(self, name: str, shared: bool = False) -> AbstractContextManager[None]:
+        return locked(self.folder("locks") / f"{name}.lock", shared)
 
     def names(self) -> list[str]:
         return sorted(path.parent.name for path in self.root.glob("datasets/*/warehouse.duckdb"))
@@ -91,5 +86,5 @@ class DatasetHome:
     def artifacts(self) -> Path:
         return self.root / "artifacts"
 
-    def lock(self, purpose: str) -> "BaseFileLock":
-        return self.home.lock(f"{self.name}.{purpose}")
+    def lock(self, purpose: str, shared: bool = False) -> AbstractContextManager[None]:
+        return self.home.lock(f"{self.name}.{purpose}", shared)

@@ -8,8 +8,9 @@ import duckdb
 from poi_assets.environment import threads
 
 PACKAGE = Path(__file__).parents[1]
-# A wheel carries the folder inside the package; a checkout has it alongside.
-FOLDER = PACKAGE / "sql" if (PACKAGE / "sql").is_dir() else PACKAGE.parent / "sql"
+INSTALLED = (PACKAGE / "sql").is_dir()
+"""A wheel carries its SQL and Dagster settings inside the package; a checkout has them alongside."""
+FOLDER = (PACKAGE if INSTALLED else PACKAGE.parent) / "sql"
 
 
 @cache

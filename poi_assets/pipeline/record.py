@@ -1,0 +1,63 @@
+"""One materialization: its output, its MLflow run, and at last its pointer."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from poi_assets.pipeline.build import call
+from poi_assets.pipeline.graph import Node, flattened
+from poi_assets.pipeline.plan import Plan
+from poi_assets.pipeline.stage import RunId
+from poi_assets.pipeline.targets import best_fits
+from poi_assets.pipeline.tracking import Tracked, tracked
+from poi_assets.store import artifacts, current
+from poi_assets.store.home import DatasetHome
+
+Builder = Callable[[Plan, Node], dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Record:
+    about: dict[str, Any]
+    run: Tracked
+    documents: list[Path]
+
+
+def _pointer(plan: Plan, node: Node, record: Record) -> current.Pointer:
+    skipped, portion, fits = record.about.get("skipped"), node.portion, {}
+    if node.stage.asset == "evaluation_report" and not skipped:
+        fits = best_fits(node.arguments["study"], plan, artifacts.load(plan.folder(node), "choices"))
+    return current.Pointer(
+        *node.name,
+        artifact=plan.artifact(node),
+        mlflow_run=record.run.id,
+        split=portion and ("full" if portion.part == "full" else portion.split),
+        part=portion and portion.part,
+        skipped=skipped,
+        fits=fits,
+    )
+
+
+@contextmanager
+def recorded(plan: Plan, node: Node, build: Builder, tags: dict[str, str]) -> Iterator[Record]:
+    """Build a node within an MLflow run. It counts as fresh only once the block has ended well."""
+    dataset, stage, folder = plan.dataset, node.stage, plan.folder(node)
+    params = {"asset": stage.asset, "partition": node.key} | flattened(node.settings.values())
+    params |= {"model": node.model} if node.model else {}
+    tags = tags | {"asset": stage.asset, "fingerprint": plan.fingerprint(node)}
+    with tracked(dataset, str(node), params, tags) as run:
+        about = build(plan, node)
+        run.log(about.get("metrics", {}) | {"seconds": about["seconds"]}, about.get("curves"))
+        names = artifacts.manifest(folder)["files"]
+        documents = [folder / name for name in names if not name.endswith((".npy", ".parquet"))]
+        for document in documents:
+            run.attach(document, None if document.suffix == ".html" else "tables")
+        if reason := about.get("skipped"):
+            run.tag("skipped", reason)
+        elif stage.commit:
+            call(stage.commit, {stage.output: artifacts.load(folder), DatasetHome: dataset, RunId: run.id})
+        record = Record(about, run, documents)
+        yield record
+    current.point(dataset, _pointer(plan, node, record))

@@ -1,0 +1,86 @@
+"""Choosing what is served, and every user's list from it."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from poi_assets.errors import Unsupported
+from poi_assets.evaluation.boards import boards_of
+from poi_assets.evaluation.leaderboard import choices
+from poi_assets.evaluation.study import Study
+from poi_assets.models.base import Model
+from poi_assets.pipeline.guard import Decision, decide
+from poi_assets.pipeline.stage import Notes, RunId, stage
+from poi_assets.serving.catalogue import read_restrictions
+from poi_assets.serving.export import every_list
+from poi_assets.store import artifacts, fits
+from poi_assets.store.home import DatasetHome
+
+LIST_LENGTH = 10
+
+
+def describe_decision(decision: Decision) -> Notes:
+    row = {"model": decision.champion, "published": decision.accepted, "why": decision.reason}
+    return Notes(
+        {f"validation.{model}": score for model, score in decision.scores.items()},
+        previews={"decision": pl.DataFrame([row])},
+    )
+
+
+def new_fit_is_published(decision: Decision) -> str | None:
+    """The new fit is not significantly worse than popularity on validation data."""
+    return None if decision.accepted else decision.reason
+
+
+def promote(decision: Decision, dataset: DatasetHome, run: RunId) -> None:
+    from poi_assets.pipeline import registry  # a run with nothing to do does not wait for MLflow's import
+
+    if decision.accepted:
+        registry.promote(dataset, decision, run)
+
+
+@stage(group="serving", describe=describe_decision, alerts=[new_fit_is_published], commit=promote)
+def published_model(study: Study, full_fits: dict, dataset: DatasetHome) -> Decision:
+    """The best model on validation data, in its `full` fit, registered in MLflow as `champion`."""
+    fitted = {
+        key: recipe
+        for key, recipe in full_fits.items()
+        if not artifacts.is_skipped(dataset.artifacts, recipe)
+    }
+    if not fitted:
+        raise Unsupported("the data supports none of the experiment's models")
+    ranked = choices(boards_of(study)[0])
+    if not any(
+        (choice["model"], choice["variant"]) in fitted for choice in ranked
+    ):  # nothing could be validated
+        ranked = [
+            {"model": model, "variant": variant, "score": None, "worse_than": []} for model, variant in fitted
+        ]
+    live = fits.published(dataset)
+    # A model that holds an erased user cannot go on serving.
+    keepable = live and not fits.erasure_marker(dataset).exists()
+    return decide(study.experiment, ranked, fitted, live.champion if live and keepable else None)
+
+
+@dataclass(frozen=True)
+class Recommendations:
+    lists: pl.DataFrame
+    """user_id, rank, poi_id, score"""
+
+
+def describe_lists(output: Recommendations) -> Notes:
+    lists = output.lists
+    return Notes(
+        {"rows": len(lists), "users": lists["user_id"].n_unique(), "pois": lists["poi_id"].n_unique()}
+    )
+
+
+def no_list_repeats_a_place(output: Recommendations) -> bool:
+    """No user is given the same place twice."""
+    return output.lists.n_unique(["user_id", "poi_id"]) == len(output.lists)
+
+
+@stage(group="serving", describe=describe_lists, checks=[no_list_repeats_a_place])
+def recommendations(model: Model, dataset: DatasetHome) -> Recommendations:
+    """Every user's best new places from the model being served, as Parquet."""
+    return Recommendations(every_list(model, LIST_LENGTH, read_restrictions(dataset, model.data)))
