@@ -16,6 +16,8 @@ from poi_assets.errors import UserError
 KINDS = (*lexicon.KINDS, lexicon.HOME)
 TASTES = list(dict.fromkeys(kind.taste for kind in KINDS))
 POIS_PER_NEIGHBOURHOOD = 150
+METROPOLIS = 5000
+"""From this many POIs a city has landmarks, which draw people from all over it."""
 KM_PER_DEGREE = 111.2
 FIRST_MONDAY = np.datetime64("2024-01-01", "ms")
 WEEKS = 52
@@ -51,6 +53,8 @@ class Places(NamedTuple):
     kind: Ints
     appeal: Doubles
     """Running sums, from 0, of how strongly each POI draws visitors. Homes draw none."""
+    by_fame: Longs
+    """Each city's POIs, the most appealing first."""
 
 
 class People(NamedTuple):
@@ -81,23 +85,17 @@ def generate(
     poi = _visit(rng, places, people, len(TASTES))
     seconds = _schedule(rng, people.checkin_start, poi, places.kind, _rhythms())
     user_ids, poi_ids = _ids("u", users), _ids("p", pois)
+    catalogue = pl.DataFrame({"poi_id": poi_ids, **_positions(rng, places), **_texts(rng, places)})
+    log = {
+        "user_id": user_ids.gather(owners(people.checkin_start)),
+        "poi_id": poi_ids.gather(poi),
+        "local_time": FIRST_MONDAY + seconds.view("m8[s]"),
+    }
+    pairs = {"user_id": people.friends.indices, "friend_id": people.friends.owners}
     return City(
-        pl.DataFrame(
-            {
-                "user_id": user_ids.gather(owners(people.checkin_start)),
-                "poi_id": poi_ids.gather(poi),
-                "local_time": FIRST_MONDAY + seconds.view("m8[s]"),
-            }
-        ),
-        pl.DataFrame({"poi_id": poi_ids, **_positions(rng, places), **_texts(rng, places)}).select(
-            "poi_id", "name", "lat", "lon", "category", "category_path", "tags"
-        ),
-        pl.DataFrame(
-            {
-                "user_id": user_ids.gather(people.friends.indices),
-                "friend_id": user_ids.gather(people.friends.owners),
-            }
-        ),
+        pl.DataFrame(log),
+        catalogue.select("poi_id", "name", "lat", "lon", "category", "category_path", "tags"),
+        pl.DataFrame({name: user_ids.gather(user) for name, user in pairs.items()}),
     )
 
 
@@ -124,7 +122,10 @@ def _places(rng: Generator, pois: int, cities: int) -> Places:
     kind = kind[np.argsort(cell, kind="stable")]
     appeal = np.where(kind == KINDS.index(lexicon.HOME), 0, rng.lognormal(0, 1.5, pois))
     cell_start = pointers(np.bincount(cell, minlength=city_start[-1] * len(TASTES)))
-    return Places(city_start, cell_start, neighbourhood, kind, np.concatenate([[0], appeal.cumsum()]))
+    by_fame = np.lexsort((-appeal, owners(city_start)[neighbourhood]))
+    return Places(
+        city_start, cell_start, neighbourhood, kind, np.concatenate([[0], appeal.cumsum()]), by_fame
+    )
 
 
 def _positions(rng: Generator, places: Places) -> dict[str, Doubles]:
@@ -222,13 +223,15 @@ def _draw(rng: Generator, sums: Doubles) -> int:
 
 @njit(cache=True)
 def _visit(rng: Generator, places: Places, people: People, tastes: int) -> Ints:
-    """The POI of each check-in: a revisit, home, a friend's place, or somewhere to the user's taste."""
+    """The POI of each check-in: a revisit, home, a landmark, a friend's place, or one to the user's taste."""
     start, friends, appeal = people.checkin_start, people.friends, places.appeal
     poi = np.empty(start[-1], np.int32)
     undiscovered = places.cell_start[:-1].copy()
     for user in range(len(start) - 1):
         first, abroad, trip_end = start[user], 0, 0
         city = np.searchsorted(places.city_start, people.haunts[user, 0], "right") - 1
+        city_first = places.cell_start[places.city_start[city] * tastes]
+        city_size = places.cell_start[places.city_start[city + 1] * tastes] - city_first
         for i in range(first, start[user + 1]):
             if i >= trip_end and rng.random() < 0.005:
                 abroad = places.neighbourhood[_between(rng, 0, len(places.kind))]
@@ -241,6 +244,9 @@ def _visit(rng: Generator, places: Places, people: People, tastes: int) -> Ints:
                 continue
             elif roll > 0.95 and people.home[user] >= 0:
                 poi[i] = people.home[user]
+                continue
+            elif city_size >= METROPOLIS and rng.random() < 0.12:
+                poi[i] = places.by_fame[city_first + int((city_size / 10) ** where) - 1]  # Zipf's law
                 continue
             elif where < 0.75:
                 area = people.haunts[user, int(where > 0.45)]
