@@ -13,7 +13,7 @@ from poi_assets.errors import Unsupported
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.ratings import Urn, binary, counted, transposed
 from poi_assets.models.shares import spans
-from poi_assets.models.simd import padded
+from poi_assets.models.simd import blank, padded
 from poi_assets.models.solver import Ratings, solve
 from poi_assets.progress import track
 from poi_assets.settings import Settings
@@ -118,7 +118,7 @@ def fit_factors(settings: FactorSettings, data: Dataset, influence: Influence | 
     random = np.random.default_rng(settings.seed)
     users = padded(random.standard_normal((data.n_users + 1, settings.d), np.float32) * settings.d**-0.5)
     users[-1] = 0
-    pois = np.zeros((data.n_pois, users.shape[1]), np.float32)
+    pois = blank(data.n_pois, settings.d)
     factors = Factors(settings, users, pois, np.zeros(settings.sweeps), scale, Urn.of(data))
     everyone = np.arange(data.n_users, dtype=np.int32)
     options = settings.d, settings.regularization, settings.logistic

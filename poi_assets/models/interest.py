@@ -4,13 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.arrays import Floats, Ints
-from poi_assets.models.base import Candidates
-from poi_assets.models.simd import LANES, kernel, load, log2, splat, total
+from poi_assets.arrays import Floats, Ints, Longs
+from poi_assets.models.base import Candidates, Gate
+from poi_assets.models.simd import (
+    LANES,
+    LINE,
+    greatest,
+    inline,
+    kernel,
+    load,
+    log2,
+    maximum,
+    prefetch,
+    splat,
+    total,
+)
 
 SLACK = 2e-6
 """What rounding may move a bound and a match apart by."""
 
+AHEAD = 12
+"""How many rows before its turn a row is asked from memory."""
+
+RUN = 64
 BLOCK = 256, 1024
 """The rows and columns of one matrix product."""
 
@@ -41,35 +57,130 @@ def _entropies(weights: Floats) -> Floats:
     return entropy
 
 
-@kernel
-def _match(left: Mixtures, i: int, right: Mixtures, j: int) -> float:
+@inline
+def _match(left: Floats, i: int, right: Floats, j: int, entropies: float) -> float:
     # With x = θ + π, 1 − JS = (Σ x·log x + H(θ) + H(π)) / 2.
-    width = left.weights.shape[1]
-    terms = splat(0)
+    width, terms = left.shape[1], splat(0)
     for first in range(0, width, LANES):
-        both = load(left.weights, i * width + first) + load(right.weights, j * width + first)
+        both = load(left, i * width + first) + load(right, j * width + first)
         terms += both * log2(both)
-    match = (total(terms) + left.entropy[np.uint64(i)] + right.entropy[np.uint64(j)]) * np.float32(0.5)
-    return min(max(match, np.float32(0)), np.float32(1))
+    return min(max((total(terms) + entropies) * np.float32(0.5), np.float32(0)), np.float32(1))
+
+
+@inline
+def _ask_for(rows: Floats, i: int) -> None:
+    for first in range(0, rows.shape[1], LINE):
+        prefetch(rows, i * rows.shape[1] + first)
 
 
 @kernel
 def matches(left: Mixtures, right: Mixtures, row: Ints, candidates: Candidates) -> Floats:
     """S between left[query] and right[row[poi]] for each candidate."""
     start, offset, poi = candidates
+    (theta, theta_entropy), (pi, pi_entropy) = left, right
     scores = np.empty(offset[-1], np.float32)
     for q in range(len(start)):
-        places, out = poi[start[q] : start[q] + offset[q + 1] - offset[q]], scores[offset[q] : offset[q + 1]]
-        if len(right.entropy) < len(places):  # many places share a document
-            every = np.empty(len(right.entropy), np.float32)
-            for j in range(len(every)):
-                every[j] = _match(left, q, right, j)
-            for j in range(len(places)):
-                out[j] = every[np.uint32(row[np.uint32(places[j])])]
-        else:
-            for j in range(len(places)):
-                out[j] = _match(left, q, right, np.int64(row[np.uint32(places[j])]))
+        out = scores[offset[q] : offset[q + 1]]
+        rows = np.empty(len(out), np.uint32)
+        for j, place in enumerate(poi[start[q] : start[q] + len(out)]):
+            rows[j] = row[np.uint32(place)]
+        shared = len(pi) < len(rows)  # then matching every row once is less work
+        wanted = np.arange(len(pi), dtype=np.uint32) if shared else rows
+        found = np.empty(len(wanted), np.float32) if shared else out
+        for j in range(len(wanted)):
+            found[j] = theta_entropy[q] + pi_entropy[wanted[j]]
+        for j in range(len(wanted)):
+            _ask_for(pi, wanted[np.uint64(min(j + AHEAD, len(wanted) - 1))])
+            found[j] = _match(theta, q, pi, wanted[j], found[j])
+        for j in range(len(rows) if shared else 0):
+            out[j] = found[rows[j]]
     return scores
+
+
+@kernel
+def contenders(
+    left: Mixtures,
+    right: Mixtures,
+    row: Ints,
+    candidates: Candidates,
+    products: Floats,
+    popularity: Floats,
+    gamma: float,
+    gate: Gate,
+    n: int,
+) -> tuple[Longs, Ints]:
+    """The candidates that (γS + (1 − γ)P̂)·product ranks no lower than the nth that is sure to pass the gate.
+
+    S is at most 1, so it is only worked out where that could be enough. The most promising runs of
+    candidates go first, to raise the bar early.
+    """
+    start, offset, poi = candidates
+    (theta, theta_entropy), (pi, pi_entropy) = left, right
+    indptr, kept = np.zeros(len(offset), np.int64), np.empty(offset[-1] + 1, np.int32)
+    best, found = np.empty(n, np.float32), np.empty(RUN, np.float32)
+    hopeful, rows = np.empty(RUN, np.uint64), np.empty(RUN, np.uint32)
+    zero, mix = np.float32(0), np.float32(gamma)
+    for q in range(len(start)):
+        own, places = products[offset[q] : offset[q + 1]], poi[start[q] :]
+        banned = gate.banned.indices[gate.banned.indptr[q] : gate.banned.indptr[q + 1]]
+        values = np.empty(len(own), np.float32)  # upper bounds, until they are worked out
+        for j in range(len(own)):
+            values[j] = (np.float32(1) - mix) * popularity[np.uint32(places[j])] * own[j] + mix * max(
+                own[j], zero
+            )
+        peaks, highest = np.empty(-(-len(own) // RUN), np.float32), zero
+        for run in range(len(peaks)):
+            peaks[run] = _highest(values[run * RUN : (run + 1) * RUN])
+            highest = max(highest, peaks[run])
+        best[:] = floor = -np.float32(np.inf)
+        for level in (0.8 * highest, 0.6 * highest, 0.4 * highest, -np.inf):
+            for run in range(len(peaks)):
+                if not peaks[run] >= max(level, floor):
+                    continue
+                peaks[run], count = np.nan, 0
+                for j in range(np.uint64(run * RUN), np.uint64(min((run + 1) * RUN, len(own)))):
+                    hopeful[count] = j
+                    count += values[j] >= floor
+                for i in range(count):
+                    rows[i] = row[np.uint32(places[hopeful[i]])]
+                    found[i] = theta_entropy[q] + pi_entropy[rows[i]]
+                    _ask_for(pi, rows[i])
+                for i in range(count):
+                    product = own[hopeful[i]]
+                    match = _match(theta, q, pi, rows[i], found[i]) if product else zero
+                    values[hopeful[i]] += mix * (product * match - max(product, zero))
+                for j in hopeful[:count]:
+                    if values[j] > floor and not (gate.closed[places[j]] or gate.private[places[j]]):
+                        floor = _admit(best, values[j], banned, places[j])
+        size = indptr[q]
+        for j in range(len(own)):
+            kept[np.uint64(size)] = places[j]
+            size += values[j] >= floor
+        indptr[q + 1] = size
+    return indptr, kept[: indptr[-1]].copy()
+
+
+@inline
+def _highest(values: Floats) -> float:
+    whole, top, highest = len(values) // LANES * LANES, splat(-np.inf), -np.float32(np.inf)
+    for at in range(0, whole, LANES):
+        top = maximum(top, load(values, at))
+    for at in range(whole, len(values)):
+        highest = max(highest, values[at])
+    return max(highest, greatest(top))
+
+
+@inline
+def _admit(best: Floats, value: float, banned: Ints, place: int) -> float:
+    """Put a place's value among the best, in order, unless it is banned. Gives the last of them."""
+    at = np.searchsorted(banned, place)
+    if at == len(banned) or banned[at] != place:
+        at = len(best) - 1
+        while at and best[at - 1] < value:
+            best[at] = best[at - 1]
+            at -= 1
+        best[at] = value
+    return best[-1]
 
 
 def best_matches(left: Mixtures, right: Mixtures, n: int) -> tuple[Ints, Floats]:
@@ -91,13 +202,14 @@ def best_matches(left: Mixtures, right: Mixtures, n: int) -> tuple[Ints, Floats]
 @kernel
 def _improve(left: Mixtures, right: Mixtures, first: int, bounds: Floats, best: Ints, scores: Floats) -> None:
     """Insert the rows of `right` from `first` on into the sorted lists, where they belong there."""
+    (theta, theta_entropy), (pi, pi_entropy) = left, right
     last = best.shape[1] - 1
     for q in range(len(best)):
         floor = scores[q, last] - np.float32(SLACK)
         for j in range(bounds.shape[1]):
             if bounds[q, j] < floor:
                 continue
-            match = _match(left, q, right, first + j)
+            match = _match(theta, q, pi, first + j, theta_entropy[q] + pi_entropy[first + j])
             if match > scores[q, last]:
                 at = last
                 while at and scores[q, at - 1] < match:

@@ -12,6 +12,7 @@ from poi_assets.models.shares import bundles, deal
 from poi_assets.models.simd import (
     LANES,
     Vector,
+    blank,
     columns,
     count_below,
     inline,
@@ -93,7 +94,7 @@ def fold_in(documents: Rows, phi: Floats, prior: Floats, seed: int) -> Floats:
     `prior` has one row for all, or one per document. A result depends on no other document.
     """
     sizes = lengths(documents)
-    mixtures = np.empty((documents.height, phi.shape[1]), np.float32)
+    mixtures = blank(documents.height, phi.shape[1])
 
     def sample(share: Ints) -> None:
         _fold_in(_lay_out(documents, sizes, share, seed, False), share, phi, prior, mixtures)

@@ -87,23 +87,26 @@ def _draw(
     out: Ratings,
 ) -> None:
     visited = np.zeros(len(region) // 8 + 1, np.uint8)
+    (_, other, weight, target), (bounds, pois) = out, urn
     for row in range(low, high):
         own = visits.indices[visits.indptr[row] : visits.indptr[row + 1]]
         for place in own:
             visited[place >> 3] |= 1 << (place & 7)
-        at = out.indptr[row]
+        at = np.uint64(out.indptr[row])
         for place in own:
-            first, size = urn.start[region[place]], urn.start[region[place] + 1] - urn.start[region[place]]
+            first, size = bounds[region[place]], bounds[region[place] + 1] - bounds[region[place]]
             state = _mixed(_mixed(np.uint64(salt)) + np.uint64(np.int64(users[row]) << 32 | place))
-            for j in range(1 + zeros):
-                out.other[at], out.weight[at], out.target[at] = place, j == 0, j == 0
-                for _ in range(ATTEMPTS if j and size else 0):
+            other[at], weight[at], target[at] = place, 1, 1
+            for _ in range(zeros):
+                at += np.uint64(1)
+                other[at], weight[at], target[at] = place, 0, 0
+                for _ in range(ATTEMPTS if size else 0):
                     state += np.uint64(0x9E3779B97F4A7C15)
-                    drawn = urn.poi[first + (np.int64(_mixed(state) >> np.uint64(32)) * size >> 32)]
-                    if not visited[drawn >> 3] >> (drawn & 7) & 1:
-                        out.other[at], out.weight[at] = drawn, 1
+                    drawn = pois[np.uint64(first + (np.int64(_mixed(state) >> np.uint64(32)) * size >> 32))]
+                    if not visited[np.uint32(drawn >> 3)] >> (drawn & 7) & 1:
+                        other[at], weight[at] = drawn, 1
                         break
-                at += 1
+            at += np.uint64(1)
         for place in own:
             visited[place >> 3] = 0
 

@@ -19,6 +19,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from poi_assets.arrays import Floats
 
 LANES = 8
+LINE = 16
+"""The float32 values in a cache line."""
 
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _VERSION = zlib.crc32(Path(__file__).read_bytes())
@@ -42,9 +44,16 @@ inline = njit(inline="always", error_model="numpy")
 """For a kernel's helper in a hot loop, where a call would cost more than the work."""
 
 
+def blank(height: int, width: int) -> Floats:
+    """Rows of zeros, widened to a whole number of vectors. The first begins on a cache line."""
+    width = -(-width // LANES) * LANES
+    room = np.zeros(height * width + LINE, np.float32)
+    return room[-room.ctypes.data // room.itemsize % LINE :][: height * width].reshape(height, width)
+
+
 def padded(rows: np.ndarray) -> Floats:
     """The rows, filled with zeros up to a whole number of vectors."""
-    filled = np.zeros((len(rows), -(-rows.shape[1] // LANES) * LANES), np.float32)
+    filled = blank(*rows.shape)
     filled[:, : rows.shape[1]] = rows
     return filled
 
@@ -153,6 +162,11 @@ def total(builder: Any, value: Any) -> Any:
     for step in (4, 2, 1):
         value = builder.fadd(value, _shuffle(builder, value, value, (i ^ step for i in range(LANES))))
     return builder.extract_element(value, ir.IntType(32)(0))
+
+
+@_operation(types.float32, vector)
+def greatest(builder: Any, value: Any) -> Any:
+    return _call(builder, "llvm.vector.reduce.fmax.v8f32", ir.FloatType(), value, fastmath=["nnan"])
 
 
 @_operation(vector, vector)

@@ -11,7 +11,19 @@ import numpy as np
 from poi_assets.arrays import Doubles, Floats, Ints, Longs
 from poi_assets.environment import threads
 from poi_assets.models.shares import bundles, deal, spans
-from poi_assets.models.simd import LANES, columns, kernel, load, maximum, splat, sqrt, store, total
+from poi_assets.models.simd import (
+    LANES,
+    LINE,
+    columns,
+    kernel,
+    load,
+    maximum,
+    prefetch,
+    splat,
+    sqrt,
+    store,
+    total,
+)
 from poi_assets.threads import in_threads
 
 CHUNK = 16
@@ -152,7 +164,7 @@ def _solve_bundles(
     x, solution = np.zeros((width + 1, LANES), np.float32), np.zeros((width + 1, LANES), np.float32)
     starts = np.zeros((len(design), LANES), np.int64)
     weights = np.zeros((len(design), LANES), np.float32)
-    lanes = np.arange(LANES) * LANES
+    lanes, nexts = np.arange(LANES) * LANES, np.zeros(LANES, np.int64)
     line, system_line = design.shape[1] * LANES, system.shape[1] * LANES
     for b in range(len(bundled)):
         longest = 0
@@ -169,6 +181,7 @@ def _solve_bundles(
             for lane in range(LANES):
                 row = bundled[b, lane]
                 first = ratings.indptr[row] + done
+                nexts[lane] = first + CHUNK
                 held = min(max(ratings.indptr[row + 1] - first, 0), count) if row >= 0 else 0
                 for t in range(held):
                     entry = np.uint64(first + t)
@@ -178,6 +191,10 @@ def _solve_bundles(
                 for t in range(held, count):
                     weights[t, lane] = design[t, width + 2, lane] = 0
             for t in range(count):
+                for lane in range(LANES if done + CHUNK < longest else 0):
+                    coming = ratings.other[min(nexts[lane] + t, len(ratings.other) - 1)]
+                    for first in range(0, width, LINE):
+                        prefetch(fixed, coming * width + first)
                 weight, rated = load(weights, t * LANES), starts[t]
                 for first in range(0, width, LANES):
                     factors = columns(fixed, rated, first)

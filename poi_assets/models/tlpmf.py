@@ -11,9 +11,12 @@ from poi_assets.data.popularity import PopularityScores
 from poi_assets.errors import Unsupported
 from poi_assets.models.base import Candidates, Gate, Model, Queries
 from poi_assets.models.factors import Factors, Influence, PmfSettings, TlPmfSettings, fit_factors
-from poi_assets.models.interest import Mixtures
+from poi_assets.models.interest import Mixtures, contenders
 from poi_assets.models.scoring import dots, in_frequented_regions
 from poi_assets.models.topics import Topics
+
+SHORTLIST = 20
+"""The places that one pass over the pool settles."""
 
 COLD_STEP = {"identity": 1e-12, "logistic": 1e-3}
 """How far S may move an unvisited POI's score below g(0): enough for float32 to keep their order."""
@@ -125,3 +128,15 @@ class TlPmf(Factorisation):
             cold = np.flatnonzero(candidates.spread(self.data.people) == 0)
             score[cold] -= COLD_STEP[self.factors.settings.link] * (1 - match[cold])
         return score
+
+    def shortlist(self, queries: Queries, pool: Candidates, gate: Gate) -> Candidates:
+        """The best places of the regions that the person frequents, found with few logarithms."""
+        pool, topics, settings = in_frequented_regions(queries, pool), self.topics, self.factors.settings
+        # A second fold-in would cost more than it saves, and rounding under the logistic link makes ties.
+        if topics is None or queries.fresh is not None or settings.logistic:
+            return pool
+        products = dots(self.factors.users[queries.user], self.factors.pois, pool)
+        mixtures = topics.interests(queries), topics.places, topics.documents.document
+        return Candidates.separate(
+            *contenders(*mixtures, pool, products, self.popularity.score, settings.gamma, gate, SHORTLIST)
+        )

@@ -103,10 +103,6 @@ class Topics:
         """S for each candidate, given a row of `interests` per query. Candidates may come in any order."""
         return matches(interests, self.places, self.documents.document, candidates)
 
-    def alike(self, poi: int, others: Ints) -> Floats:
-        """1 − JS between a POI's π and that of each of the others."""
-        return self.match(self.places.take(self.documents.document[[poi]]), Candidates.shared(others, 1))
-
     def best_places(self, interests: Mixtures, pois: Ints, n: int) -> tuple[Ints, Floats]:
         """For each row of `interests`, the n of these POIs with the highest S, best first, and that S."""
         best, scores = best_matches(interests, self.places.take(self.documents.document[pois]), n)
