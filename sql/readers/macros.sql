@@ -1,5 +1,4 @@
 -- How cells of text become values. Each gives NULL for what it cannot read.
--- Where a CASE begins with LIKE or a comparison, that branch is a short cut for the commonest form.
 
 CREATE MACRO tidy(cell) AS CASE
     WHEN cell >= '!' AND NOT suffix(cell, ' ') AND NOT suffix(cell, chr(9)) THEN cell
@@ -68,13 +67,19 @@ CREATE MACRO minutes_east(cell) AS CASE
     WHEN abs(number(cell)) <= 14 * 3600 AND number(cell) % 900 = 0 THEN (number(cell) / 60)::INTEGER
 END;
 
-CREATE MACRO iso_shaped(cell) AS cell LIKE '____-__-_____:__:__' OR cell LIKE '____-__-_____:__';
+-- The commonest ISO forms, which need only a cast.
+CREATE MACRO plain_iso(cell) AS CASE strlen(cell)
+    WHEN 19 THEN cell LIKE '____-__-_____:__:__'
+    WHEN 20 THEN cell LIKE '____-__-_____:__:__Z'
+    WHEN 16 THEN cell LIKE '____-__-_____:__'
+    ELSE false
+END;
 CREATE MACRO foursquare_shaped(cell) AS cell LIKE '___ ___ __ __:__:__ _____ ____';
 CREATE MACRO epoch_shaped(cell) AS regexp_full_match(cell, '(\d{9,10}|\d{12,13}|\d{16}|\d{19})([.,]\d+)?');
 
 -- The zone that a time ends with, or ''. An epoch is UTC without saying so.
 CREATE MACRO zone_mark(cell) AS CASE
-    WHEN iso_shaped(cell) OR NOT contains(cell, ':') THEN ''
+    WHEN NOT contains(cell, ':') THEN ''
     WHEN suffix(cell, 'Z') THEN 'Z'
     WHEN foursquare_shaped(cell) THEN cell[21:25]
     WHEN cell LIKE '%:__+__:__' OR cell LIKE '%:__-__:__' THEN right(cell, 6)
@@ -104,7 +109,6 @@ END;
 
 -- The reading on the clock, for a time without its zone.
 CREATE MACRO clock(cell, date_order) AS CASE
-    WHEN iso_shaped(cell) THEN try_cast(cell AS TIMESTAMP)
     WHEN foursquare_shaped(cell) THEN try_strptime(cell[5:20] || cell[27:30], '%b %d %H:%M:%S %Y')
     WHEN epoch_shaped(cell) THEN make_timestamp(CASE
         WHEN number(cell) < 6e8 THEN NULL  -- before 1989: a time that lost its last digit
@@ -132,5 +136,5 @@ END;
 CREATE MACRO plausible(moment) AS moment >= TIMESTAMP '1971-01-01' AND moment < TIMESTAMP '2100-01-01';
 
 -- The zone's clock at an instant, and the instant of a reading on it.
-CREATE MACRO local_from(utc_time, zone) AS timezone(zone, utc_time::TIMESTAMPTZ);
+CREATE MACRO local_from(utc_time, zone) AS timezone(zone, make_timestamptz(epoch_us(utc_time)));
 CREATE MACRO utc_from(local_time, zone) AS make_timestamp(epoch_us(timezone(zone, local_time)));

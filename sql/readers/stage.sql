@@ -1,14 +1,15 @@
 -- One row per row of a source, read into values, or with the reason why it cannot be.
 INSERT INTO staged
-WITH marked AS (SELECT *, zone_mark(time) AS mark FROM mended),
+WITH sorted AS (SELECT *, plain_iso(time) AS plain FROM mended),
+marked AS (SELECT *, if(plain, '', zone_mark(time)) AS mark FROM sorted),
 bare AS (SELECT *, without_zone(time, mark) AS reading FROM marked),
 parsed AS (
     SELECT
         *,
-        clock(reading, $date_order) AS moment,
+        if(plain, try_cast(time AS TIMESTAMP), clock(reading, $date_order)) AS moment,
         CASE
+            WHEN plain THEN if($utc OR suffix(time, 'Z'), 0, NULL)
             WHEN mark <> '' THEN minutes_east(mark)
-            WHEN iso_shaped(time) THEN if($utc, 0, NULL)
             WHEN $utc OR epoch_shaped(time) THEN 0
         END AS zone,
         minutes_east(utc_offset) AS east,

@@ -116,7 +116,7 @@ def _refuse_if_unfit(sources: list[Source], unused: dict[str, str], stored: Fact
         seen = [f"{source.table.label} holds {source.kind}" for source in sources]
         seen += [f"{label}: {reason}" for label, reason in unused.items()]
         raise UserError(
-            f"Found no check-ins ({'; '.join(seen[:10]) or 'there are no files'}). A table of check-ins needs "
+            f"Found no check-ins ({'; '.join(seen[:10]) or 'there are no files'}). Check-ins need "
             "a user and a POI column: name them with --column user=HEADER --column poi=HEADER."
         )
     timed = {"time" in source.roles: source.table.label for source in visits}

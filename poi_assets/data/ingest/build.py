@@ -36,6 +36,9 @@ def workspace(dataset: DatasetHome) -> Iterator[tuple[Connection, Path]]:
     scratch.mkdir(parents=True)
     try:
         with connect(memory_limit=MEMORY_LIMIT, temp_directory=str(scratch / "spill")) as connection:
+            # Joins run as written, the large side streaming. A long IN must not become one, since rows
+            # would then lose the file's order.
+            connection.execute("SET disabled_optimizers = 'in_clause,join_order,build_side_probe_side'")
             connection.execute(statement("readers/macros"))
             connection.execute(statement("warehouse_workspace"))
             yield connection, scratch
@@ -112,19 +115,17 @@ def merge(connection: Connection, scratch: Path, forgotten: Forgotten) -> None:
     connection.execute(statement("warehouse_category_paths"))
     connection.execute(statement("warehouse_pois"))
     connection.execute(statement("warehouse_clocks"))
-    connection.execute(statement("warehouse_timed"), row(connection, _STORED))
+    connection.execute("SET VARIABLE stored = (SELECT count(*) FROM warehouse.checkins)")
+    connection.execute(statement("warehouse_given"))
+    connection.execute(statement("warehouse_timed"))
     connection.execute(statement("warehouse_repeats"))
     connection.execute(statement("warehouse_checkins"))
-    connection.execute("DROP TABLE timed")
     connection.execute(statement("warehouse_friendships"))
     names = connection.execute("SELECT file FROM warehouse.rejected_rows UNION SELECT label FROM files")
     shown = [[name, masked(name, forgotten)] for (name,) in names.fetchall()]
     hidden = {"shown": shown, "anyone_forgotten": bool(forgotten.digests)}
     connection.execute(statement("warehouse_rejected"), hidden)
     connection.execute(statement("warehouse_timeless_files"))
-
-
-_STORED = "SELECT count(*) AS stored FROM warehouse.checkins"
 
 
 def facts(connection: Connection, imports: tuple[Import, ...]) -> Facts:

@@ -75,10 +75,10 @@ def warnings(arrivals: dict[str, Any], doubts: dict[str, Any], facts: Facts) -> 
         and f"{doubts['unlocated']:,} POIs have missing, impossible or (0, 0) coordinates. They keep their "
         "check-ins and have no position.",
         arrivals["unplaced"]
-        and f"{arrivals['unplaced']:,} check-ins have no local time: they are in UTC, with no offset, at POIs "
+        and f"{arrivals['unplaced']:,} check-ins have no local time: they are in UTC, at POIs "
         "without a position. Append a POI table with coordinates to give them one.",
         doubts["unclear_closed"]
-        and f"{doubts['unclear_closed']:,} POIs have a closed flag that is neither yes nor no. It is ignored.",
+        and f"{doubts['unclear_closed']:,} POIs have a closed flag that is neither yes nor no: ignored.",
         doubts["garbled"] and f"{doubts['garbled']:,} POIs have garbled characters. Save the file as UTF-8.",
     ]
     return [warning for warning in found if warning]

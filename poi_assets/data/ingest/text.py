@@ -23,7 +23,7 @@ MAX_PACKING = 300  # check-in files shrink 3 to 30 times
 MAX_LINES_IN_A_CELL = 1000
 BLOCK = 4 << 20
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is right; cp1252 covers Latin-1's letters
-SCHEMA = pa.schema([("line", pa.int64()), ("text", pa.large_string()), ("unfinished", pa.bool_())])
+SCHEMA = pa.schema([("line", pa.int64()), ("text", pa.string_view()), ("unfinished", pa.bool_())])
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -101,22 +101,21 @@ class Text:
                         chunk += line
                         if line.count('"') % 2 or len(chunk) > 4 * BLOCK:
                             break
-                yield _plain(chunk)
+                yield _plain(chunk) or "\n"
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         line = 1
         for chunk in self._chunks():
-            ended = chunk.endswith("\n")
-            lines = pl.Series([chunk]).str.split("\n").explode()
-            lines = lines[: len(lines) - ended]
+            lines = pl.read_lines(chunk.encode()).to_series()
             records = pl.DataFrame({"line": np.arange(line, line + len(lines)), "text": lines})
             line += len(lines)
             if self.delimiter and '"' in chunk and not (starts := _starts(lines, self.delimiter)).all():
                 record = pl.Series("record", starts.cumsum())
                 joined = records.group_by(record, maintain_order=True)
                 records = joined.agg(pl.first("line"), pl.col("text").str.join("\n")).drop("record")
-            unfinished = (pl.col("line") == line - 1) & (not ended)
-            yield from records.with_columns(unfinished=unfinished).to_arrow().to_batches()
+            unfinished = (pl.col("line") == line - 1) & (not chunk.endswith("\n"))
+            records = records.with_columns(unfinished=unfinished)
+            yield from records.to_arrow(compat_level=pl.CompatLevel.newest()).to_batches()
 
     def __arrow_c_schema__(self) -> object:
         return SCHEMA.__arrow_c_schema__()
