@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from poi_assets.cli.output import say, table
+from poi_assets.cli.run import run_experiment
 from poi_assets.errors import UserError
 
 if TYPE_CHECKING:
@@ -135,14 +136,13 @@ def evaluate(
 
     from poi_assets.pipeline import external
     from poi_assets.pipeline.handout import Handout
-    from poi_assets.pipeline.run import run
 
     handout = Handout.of(dataset, experiment, split)
     if file:
         handout.score(file, model)
     else:
         external.discard(dataset, valid_name(model, "model"))
-    run(dataset, handout.experiment)
+    run_experiment(dataset, handout.experiment)
     leaderboard(name, handout.experiment)
 
 

@@ -3,6 +3,7 @@
 Users are resampled, not queries, because one person's check-ins are not independent of each other.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from poi_assets.arrays import Doubles, Floats
 from poi_assets.evaluation.measures import Measure
 
 RESAMPLES = 1000
+BLOCK = 4096
 MIN_USERS = 10
 """With fewer, resamples say too little about chance for any gap to be called significant."""
 
@@ -25,10 +27,12 @@ class Interval(NamedTuple):
     high: float
 
     @staticmethod
-    def of(draws: Doubles) -> "Interval":
-        """From the figure on the users themselves, followed by that on each resample."""
-        low, high = np.nanquantile(draws[1:], [0.025, 0.975])
-        return Interval(float(draws[0]), min(float(low), float(draws[0])), max(float(high), float(draws[0])))
+    def of(draws: Doubles) -> list["Interval"]:
+        """One per column, from the figure on the users themselves followed by that on each resample."""
+        ordered, last = np.sort(draws[1:], axis=0), np.isfinite(draws[1:]).sum(axis=0) - 1  # NaN sorts last
+        tail, column = (0.025 * last).astype(int), np.arange(draws.shape[1])
+        low, high = np.fmin(ordered[tail, column], draws[0]), np.fmax(ordered[last - tail, column], draws[0])
+        return [Interval(*bounds) for bounds in np.column_stack([draws[0], low, high]).tolist()]
 
 
 class Gap(NamedTuple):
@@ -101,7 +105,7 @@ def intervals(users: pl.DataFrame, measures: list[Measure]) -> dict[Measure, Int
     for task in dict.fromkeys(m.task for m in measures if m not in found):
         means = [m for m in measures if m.task == task and m not in found]
         draws = resample(asked(users, means), means)
-        found |= {m: Interval.of(draws[:, i]) for i, m in enumerate(means)}
+        found |= dict(zip(means, Interval.of(draws), strict=True))
     return {m: found[m] for m in measures}
 
 
@@ -112,7 +116,7 @@ def compare(ours: pl.DataFrame, theirs: pl.DataFrame, measures: list[Measure]) -
         ours = ours.join(theirs, on="user_id", how="semi").sort("user_id")
         theirs = theirs.join(ours, on="user_id", how="semi").sort("user_id")
     mine, other = (combine(measures, resample(users, measures)) for users in (ours, theirs))
-    gap = Interval.of(mine - other)
+    (gap,) = Interval.of((mine - other)[:, None])
     return Gap(gap, gap.value / abs(float(other[0])) if other[0] else None, ours.height)
 
 
@@ -123,16 +127,22 @@ def combine(measures: list[Measure], values: Doubles) -> Doubles:
 
 def asked(users: pl.DataFrame, measures: list[Measure]) -> pl.DataFrame:
     """The users who had a query in any of the measures' tasks."""
-    return users.filter(pl.any_horizontal(pl.col(Measure(m.task, "").weight) > 0 for m in measures))
+    weights = {Measure(measure.task, "").weight for measure in measures}
+    return users.filter(pl.any_horizontal(pl.col(weights) > 0))
 
 
 def resample(users: pl.DataFrame, measures: list[Measure]) -> Doubles:
     """A column per measure: its value on the users themselves, then on each resample of them."""
     stored = list(dict.fromkeys(p for m in measures for p in (_f1_parts(m) if m.metric == "f1" else [m])))
-    weights = users.select(_weight(m).alias(m.column) for m in stored).to_numpy()
-    totals = weights * users.select(m.column for m in stored).fill_null(0).to_numpy()
-    both = np.hstack([totals, weights])
-    sums = np.vstack([both.sum(axis=0), _multiplicities(users.height) @ both.astype(np.float32)])
+    counts = {name: users[name].fill_null(0).to_numpy() for name in {m.weight for m in stored}}
+    values = users[[m.column for m in stored]].to_numpy().astype(np.float64)
+    weights = np.column_stack([counts[m.weight] for m in stored]) * ~np.isnan(values)
+    both = np.hstack([weights * np.nan_to_num(values), weights])
+    sums = np.zeros((1 + RESAMPLES, both.shape[1]))
+    sums[0] = both.sum(axis=0)
+    for block, start in enumerate(range(0, len(both), BLOCK)):
+        rows = both[start : start + BLOCK].astype(np.float32)
+        sums[1:] += _multiplicities(block)[: len(rows)].T @ rows
     with np.errstate(invalid="ignore"):  # a resample may hold no query of a rare kind
         means = dict(zip(stored, (sums[:, : len(stored)] / sums[:, len(stored) :]).T, strict=True))
     for m in measures:
@@ -141,14 +151,15 @@ def resample(users: pl.DataFrame, measures: list[Measure]) -> Doubles:
     return np.column_stack([np.sqrt(means[m]) if m.is_error else means[m] for m in measures])
 
 
-@lru_cache(maxsize=4)
-def _multiplicities(users: int) -> Floats:
-    """How often each resample draws each user. The same for every model, which is what pairs them."""
-    random = np.random.default_rng(0)
-    counts = np.empty((RESAMPLES, users), np.float32)
-    for row in counts:
-        row[:] = np.bincount(random.integers(max(users, 1), size=users), minlength=users)
-    return counts
+@lru_cache(maxsize=16)
+def _multiplicities(block: int) -> Floats:
+    """user × resample: how often each is drawn. The same for every model, which is what pairs them.
+
+    Poisson(1) counts do not depend on the number of users, so one table serves every task and group.
+    """
+    chances = np.cumsum([math.exp(-1) / math.factorial(times) for times in range(10)])
+    times = np.searchsorted(chances, (np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.float32)
+    return times[np.random.default_rng(block).integers(1 << 16, size=(BLOCK, RESAMPLES), dtype=np.uint16)]
 
 
 def _median(users: pl.DataFrame, measure: Measure) -> Interval:

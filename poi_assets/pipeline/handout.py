@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from poi_assets.data.dataset import Split
-from poi_assets.data.ingest.tables import read_table
+from poi_assets.data.ingest import read_table
 from poi_assets.data.settings import PartName
 from poi_assets.errors import NotFound, Unsupported, UserError
 from poi_assets.evaluation.boards import CONDITIONS

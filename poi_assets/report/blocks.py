@@ -1,5 +1,6 @@
 """What a report is made of: sections of paragraphs, tables and figures."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -7,6 +8,9 @@ from poi_assets.evaluation.measures import Measure
 from poi_assets.evaluation.statistics import Interval
 
 Cell = str | int | float | Interval | None
+
+FIGURE = re.compile(r"\d+\.\d+%?")
+"""A number that is already formatted."""
 
 TASKS = {
     "discover": "Finding new places",
@@ -38,7 +42,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
     def is_numeric(self, column: int) -> bool:
-        return any(isinstance(row[column], int | float | Interval) for row in self.rows)
+        cells = (row[column] for row in self.rows)
+        return any(isinstance(c, int | float | Interval) or (c and FIGURE.fullmatch(c)) for c in cells)
 
 
 @dataclass(frozen=True)

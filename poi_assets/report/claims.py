@@ -39,10 +39,8 @@ def beats(ours: pl.DataFrame, theirs: pl.DataFrame, measure: Measure) -> Outcome
     return f"{figures}: {gap.verdict}", gap.wins
 
 
-def claims_table(name: str, claims: list[Claim]) -> Table:
-    caption = (
-        "The paper's claims. That one model beats another holds only if the paired gap is significant at 95%."
-    )
+def claims_table(name: str, remark: str, claims: list[Claim]) -> Table:
+    caption = f"The paper's claims. One model beats another only if the paired gap is significant. {remark}"
     return Table(f"{name}-claims", caption, ["Claim", "The paper", "This data", "Verdict"], claims)
 
 

@@ -21,7 +21,7 @@ RULES = {
     "cutoff": "one date for everyone separates the past from the future",
     "given": "the parts came with the data",
     "random": "a random fifth of the user-POI pairs is the test part",
-    "fold": "each fifth of the check-ins is the test part in turn",
+    "five-fold": "each fifth of the check-ins is the test part in turn",
 }
 
 
@@ -43,7 +43,7 @@ def sizes(split: Split) -> list[Cell]:
         data.n_pois,
         checkins,
         n_pairs,
-        n_pairs / users,
+        f"{n_pairs / users:.2f}",
         f"{1 - n_pairs / users / data.n_pois:.2%}",
     ]
 
@@ -57,7 +57,7 @@ def summary(name: str, split: Split, papers: list[list[Cell]]) -> list[Block]:
         "tags": bool(data.pois["tags"].list.len().sum()),
         "friendships": bool(len(data.friends.indices)),
     }
-    rule = split.rule.rstrip("12345")
+    rule = "five-fold" if split.rule.startswith("fold") else split.rule
     explained = RULES.get(rule)
     if rule == "temporal" and not data.has_times:
         explained = "without times, each user's places are split 70/10/20 at random"

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from poi_assets.arrays import Doubles
 from poi_assets.errors import Unsupported
 from poi_assets.evaluation.boards import Board, Entrant
 from poi_assets.evaluation.lists import HEAD_SHARE
@@ -21,7 +22,7 @@ def by_activity(board: Board) -> list[Block]:
         checkins = users["checkins"].round().to_numpy()
         quarter = np.searchsorted(np.quantile(checkins, [0.25, 0.5, 0.75]), checkins)
         members = [quarter == q for q in np.unique(quarter)]
-        groups = {f"{checkins[m].min():,.0f} to {checkins[m].max():,.0f}": users.filter(m) for m in members}
+        groups = {_span(checkins[m]): users.filter(m) for m in members}
         blocks += _table("activity", "the user's training check-ins", task, standings, groups)
     if not blocks:
         raise Unsupported(f"there are not two levels of activity with {MIN_USERS} scored users each")
@@ -52,6 +53,10 @@ def rare_places(board: Board) -> list[Block]:
     )
     rows = [[e.model, *(e.test.figures[m] for m in measures)] for e in standings]
     return [Table("rare-places", caption, ["Model", *map(title, measures)], rows)]
+
+
+def _span(counts: Doubles) -> str:
+    return " to ".join(dict.fromkeys(f"{bound:,.0f}" for bound in (counts.min(), counts.max())))
 
 
 def _table(

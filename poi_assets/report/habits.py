@@ -76,7 +76,7 @@ def peaks_after_noon(data: Dataset) -> Outcome:
     if not quarters.any():
         raise Unsupported("the check-ins have no times")
     start = 6 * int(quarters.argmax())
-    return f"{start:02}-{start + 6:02} is, with {quarters.max() / quarters.sum():.0%}", start == 12
+    return f"{start:02}-{start + 6:02} has {quarters.max() / quarters.sum():.0%}", start == 12
 
 
 def categories(data: Dataset) -> list[Block]:

@@ -16,8 +16,10 @@ from poi_assets.report.claims import Claim, Outcome, beats, judge
 from poi_assets.report.outline import Outline
 
 NAME, TITLE = "maps", "The MAPS paper"
+REMARK = "The paper's figures are those for Weeplaces, averaged over the list lengths."
 READINGS = {"any_place": "revisits allowed", "discover": "new places"}
 """The paper does not say which of the two it measures."""
+RIVALS = ("usg", "lbsnrank", "lfbca")
 METRICS = ("precision", "recall", "f1")
 WEIGHTS = {
     "τ₁": ("clm", "maps.tau", 0.75),
@@ -73,17 +75,23 @@ def claims(board: Board, boards: list[Board]) -> list[Claim]:
             raise Unsupported("no other value was scored on validation")
         return f"{best.settings[key]:g} on validation", best.settings[key] == printed
 
+    def timed() -> Outcome:
+        rival = max((board.find(model, "next", {}) for model in RIVALS), key=lambda e: e.test.merit("next"))
+        figures, held = beats(board.find("maps", "next", {}).test.users, rival.test.users, MAIN["next"])
+        return f"MRR against {rival.model}, {figures}", held
+
     pairs = [("maps", rival) for rival in TABLE_2 if rival != "maps"] + [("slm", "clm")]
     return [
         *(
             judge(
                 f"{a} has a higher F than {b}: {reading}",
-                f"{TABLE_2[a][2]:.4f} vs {TABLE_2[b][2]:.4f} (Weeplaces)",
+                f"{TABLE_2[a][2]:.4f} vs {TABLE_2[b][2]:.4f}",
                 *(duel, a, b, task),
             )
             for task, reading in READINGS.items()
             for a, b in pairs
         ),
+        judge("Given the time, maps beats all three earlier models", "in F, as above", timed),
         *(
             judge(f"{model} is best at {symbol} = {printed}", f"{printed}", best_weight, model, key, printed)
             for symbol, (model, key, printed) in WEIGHTS.items()

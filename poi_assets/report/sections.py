@@ -29,7 +29,10 @@ def sections_of(study: Study, boards: list[Board], missing: list[tuple[str, str]
             claims = paper.claims(board, boards)
             answer.append(tally(paper.TITLE, claims))
             papers.append(
-                Section(paper.TITLE, [claims_table(paper.NAME, claims), *paper.parts(outline, board)])
+                Section(
+                    paper.TITLE,
+                    [claims_table(paper.NAME, paper.REMARK, claims), *paper.parts(outline, board)],
+                )
             )
             printed_sizes += paper.DATA
 

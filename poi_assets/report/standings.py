@@ -82,11 +82,22 @@ def leaderboard(board: Board, boards: list[Board], stem: str) -> list[Block]:
         chart(caption, *panels[i : i + 3], height=height) for i in range(0, len(panels), 3)
     ]
     for task, standings in ranked.items():
-        blocks += [Heading(topic(board, task, boards)), PROTOCOLS[task], _table(stem, task, standings)]
+        blocks += [Heading(topic(board, task, boards)), PROTOCOLS[task], _table(board, stem, task)]
     return blocks
 
 
-def _table(stem: str, task: str, standings: list[Entrant]) -> Table:
+def setting(board: Board, entrant: Entrant) -> str:
+    """What sets a variant apart from the model's others."""
+    rivals = board.by_model[entrant.model]
+    return ", ".join(
+        f"{key.removeprefix(f'{entrant.model}.')} = {value}"
+        for key, value in entrant.settings.items()
+        if not key.endswith(".seed") and any(rival.settings.get(key) != value for rival in rivals)
+    )
+
+
+def _table(board: Board, stem: str, task: str) -> Table:
+    standings = board.standings(task)
     wanted = [MAIN[task], *SHOWN[task], *EXTRA.get(task, [])]
     measures = [m for m in wanted if m != MEAN_PREDICTOR and any(m in e.test.figures for e in standings)]
     gaps = [against_baseline(entrant, standings, task) for entrant in standings]
@@ -98,7 +109,9 @@ def _table(stem: str, task: str, standings: list[Entrant]) -> Table:
             row.append(found[1].verdict if found else "the best baseline")
     if task == "rating":
         rows.append(["mean", standings[0].test.figures[MEAN_PREDICTOR], "the baseline"])
-    caption = f"{TASKS[task]}: test results with 95% intervals, each model at its best setting on validation."
+    caption = f"{TASKS[task]}: test results with 95% intervals."
+    if chosen := [f"{e.model} with {setting(board, e)}" for e in standings if setting(board, e)]:
+        caption += f" Chosen on validation: {'; '.join(chosen)}."
     return Table(f"{stem}-{task}", caption, header, rows)
 
 
@@ -108,18 +121,10 @@ def variants(board: Board, stem: str) -> list[Block]:
     for task in board.tasks:
         main, rows = MAIN[task], list[list[Cell]]()
         for model, entrants in board.by_model.items():
-            scored = [entrant for entrant in entrants if task in entrant.test.tasks]
-            varying = [
-                key
-                for key in (scored[0].settings if scored else ())
-                if not key.endswith(".seed") and len({str(e.settings.get(key)) for e in scored}) > 1
-            ]
-            for entrant in scored if len(scored) > 1 else ():
-                values = ", ".join(f"{key} = {entrant.settings.get(key)}" for key in varying)
+            chosen = board.chosen(model, task)
+            for entrant in (e for e in entrants if len(entrants) > 1 and task in e.test.tasks):
                 figures = entrant.validation.figures.get(main), entrant.test.figures[main]
-                rows.append(
-                    [model, values, *figures, "chosen" if entrant is board.chosen(model, task) else ""]
-                )
+                rows.append([model, setting(board, entrant), *figures, "chosen" if entrant is chosen else ""])
         if rows:
             caption = f"{TASKS[task]} ({board.name}): {title(main)} of every setting."
             header = ["Model", "Setting", "Validation", "Test", "Choice"]

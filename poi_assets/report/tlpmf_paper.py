@@ -16,12 +16,13 @@ from poi_assets.report.claims import Claim, Outcome, beats, judge
 from poi_assets.report.outline import Outline
 
 NAME, TITLE = "tlpmf", "The TL-PMF paper"
+REMARK = "T is γ = 1 and TL is γ = 0.5. Figures are at D = 10 and K = 30 unless a claim says otherwise."
 TASKS = ("rating", "relative_rank")
 RMSE, TOP_TENTH = MAIN["rating"], MAIN["relative_rank"]
 PMF, T, TL, L = "PMF", "TL-PMF T", "TL-PMF TL", "TL-PMF L"
 GAMMA = {T: 1, TL: 0.5, L: 0}
 
-DATA: list[list[Cell]] = [["The paper's Foursquare", 35_025, 49_779, None, 1_080_824, 30.85, "99.94%"]]
+DATA: list[list[Cell]] = [["The paper's Foursquare", 35_025, 49_779, None, 1_080_824, "30.85", "99.94%"]]
 SHAPES = [(10, 30), (10, 50), (30, 30), (30, 50)]
 """D and K of each column of table 5."""
 TABLE_5 = {
@@ -51,6 +52,11 @@ def claims(board: Board, boards: list[Board]) -> list[Claim]:
     def duel(ours: str, theirs: str, measure: Measure, *shape: int) -> Outcome:
         first, second = (variant(board, name, measure.task, *shape).test.users for name in (ours, theirs))
         return beats(first, second, measure)
+
+    def outranks(ours: str, theirs: str) -> Outcome:
+        figures, held = duel(ours, theirs, TOP_TENTH)
+        by_chance = variant(board, ours, TOP_TENTH.task).test.figures[TOP_TENTH].low <= 0.1
+        return figures + ("; but no better than chance, 0.1" if held and by_chance else ""), held
 
     def everywhere() -> Outcome:
         wins = [duel(name, PMF, RMSE, *shape)[1] for name in (T, TL) for shape in SHAPES]
@@ -82,7 +88,7 @@ def claims(board: Board, boards: list[Board]) -> list[Claim]:
             judge(
                 f"{a} ranks more probes in the top 10% than {b}",
                 f"{FIGURE_5[a]} vs {FIGURE_5[b]}",
-                *(duel, a, b, TOP_TENTH),
+                *(outranks, a, b),
             )
             for a, b in pairs
         ),
