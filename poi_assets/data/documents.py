@@ -45,8 +45,8 @@ def describe_pois(data: Dataset) -> PoiDocuments:
     from poi_assets.store.sql import connect, statement  # serving never needs DuckDB
 
     pois = data.pois.select(
-        pl.col("category", "category_path").cast(pl.String),
-        pl.col("tags").cast(pl.List(pl.String)),
+        pl.col("category", "category_path").cast(pl.String).str.normalize("NFKC"),
+        pl.col("tags").cast(pl.List(pl.String)).list.eval(pl.element().str.normalize("NFKC")),
         poi=np.arange(data.n_pois, dtype=np.int32),
         visited=data.people > 0,
     )

@@ -14,6 +14,7 @@ from poi_assets.models.shares import bundles, deal, spans
 from poi_assets.models.simd import (
     LANES,
     LINE,
+    Vector,
     columns,
     kernel,
     load,
@@ -30,7 +31,10 @@ CHUNK = 16
 """The ratings per lane that are gathered at a time, to stay in the first-level cache."""
 
 JITTER = 1e-6
-"""The share added to a diagonal, so that float32 keeps a matrix positive definite however small λ is."""
+"""The share added to a diagonal, so that float32 keeps a matrix positive definite however small λ is.
+
+Like the rounding error, it grows with the root of the number of chunks summed.
+"""
 
 HALVINGS = 20
 TASK = 20_000
@@ -115,12 +119,12 @@ def _products(
 
 
 @kernel
-def _cholesky(system: Floats, n: int, regularization: float, x: Floats) -> None:
+def _cholesky(system: Floats, n: int, regularization: float, jitter: Vector, x: Floats) -> None:
     """Solve (A + λI)x = b, given A's lower triangle with b as row n. x[n] gets system[n, n] − bᵀx."""
     line = system.shape[1] * LANES
     for j in range(n):
         at = j * line + j * LANES
-        store(system, at, load(system, at) * splat(1 + JITTER) + splat(regularization))
+        store(system, at, load(system, at) * (splat(1) + jitter) + splat(regularization))
     for first in range(0, n + 1, 3):
         if first:
             _products(system, line, LANES, first, -1.0, system, first, n + 1, first)
@@ -165,12 +169,13 @@ def _solve_bundles(
     starts = np.zeros((len(design), LANES), np.int64)
     weights = np.zeros((len(design), LANES), np.float32)
     lanes, nexts = np.arange(LANES) * LANES, np.zeros(LANES, np.int64)
+    sizes = np.zeros(LANES, np.float32)
     line, system_line = design.shape[1] * LANES, system.shape[1] * LANES
     for b in range(len(bundled)):
         longest = 0
-        for row in bundled[b]:
-            if row >= 0:
-                longest = max(longest, ratings.indptr[row + 1] - ratings.indptr[row])
+        for lane, row in enumerate(bundled[b]):
+            sizes[lane] = size = ratings.indptr[row + 1] - ratings.indptr[row] if row >= 0 else 0
+            longest = max(longest, size)
         dual = longest < d
         n = longest if dual else d
         for i in range(n + 3):
@@ -210,7 +215,9 @@ def _solve_bundles(
             for t in range(n):
                 store(system, n * system_line + t * LANES, load(design, t * line + d * LANES))
             store(system, n * system_line + n * LANES, splat(0))
-        _cholesky(system, n, regularization, x)
+        _cholesky(
+            system, n, regularization, splat(JITTER) * sqrt(splat(1) + load(sizes, 0) / splat(CHUNK)), x
+        )
         for lane in range(LANES):
             if bundled[b, lane] >= 0:
                 objectives[bundled[b, lane]] = x[n, lane] * (-regularization if dual else 1) / 2

@@ -48,7 +48,7 @@ def _blend(gamma: float, match: Floats | None, popularity: Floats) -> Floats:
     return popularity if match is None else gamma * match + (1 - gamma) * popularity
 
 
-def _influence(
+def influence_of(
     gamma: float, popularity: Floats, topics: Topics | None, interests: Mixtures | None
 ) -> Influence:
     def influence(rows: slice, rated: Candidates) -> Floats:
@@ -69,7 +69,7 @@ def fit_tlpmf(
         raise Unsupported(
             "no visited POI has a category or tags, so there are no topics; gamma = 0 needs none"
         )
-    influence = _influence(settings.gamma, popularity.score, topics, topics.users if topics else None)
+    influence = influence_of(settings.gamma, popularity.score, topics, topics.users if topics else None)
     return TlPmfFactors(**vars(fit_factors(settings, data, influence)))
 
 
@@ -112,7 +112,7 @@ class TlPmf(Factorisation):
         """The expected rating, and the two parts of TL."""
         gamma, topics = self.factors.settings.gamma, self.topics
         interests = topics.interests(queries) if topics else None
-        users = self.factors.of(queries, _influence(gamma, self.popularity.score, topics, interests))
+        users = self.factors.of(queries, influence_of(gamma, self.popularity.score, topics, interests))
         match = topics.match(interests, candidates) if topics and interests else None
         popularity = candidates.spread(self.popularity.score)
         products = dots(users, self.factors.pois, candidates) * _blend(gamma, match, popularity)

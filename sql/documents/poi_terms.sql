@@ -5,7 +5,7 @@ WITH phrases AS (
 ),
 folded AS (
     -- Case folding is lower-casing, but for these letters.
-    SELECT phrase, trim(replace(replace(lower(nfc_normalize(phrase)), 'ß', 'ss'), 'ς', 'σ')) AS text
+    SELECT phrase, trim(replace(replace(lower(phrase), 'ß', 'ss'), 'ς', 'σ')) AS text
     FROM (SELECT DISTINCT phrase FROM phrases)
 ),
 words AS (
