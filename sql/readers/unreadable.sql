@@ -3,13 +3,13 @@ SELECT
     coalesce(sum(rows), 0),
     coalesce(sum(rows) FILTER (bad), 0),
     arg_max(reason, rows) FILTER (bad),
-    arg_max(example, rows) FILTER (bad)
+    arg_max(line, rows) FILTER (bad)
 FROM (
     SELECT
         reason,
         reason NOT IN ('own friend', 'repeats the header') AS bad,
         count(*) AS rows,
-        (min(line), arg_min(text, line)) AS example
+        min(line) AS line
     FROM staged
     WHERE file = ? AND reason IS DISTINCT FROM ''
     GROUP BY reason

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 
 from poi_assets.data.ingest.dialect import plain
@@ -16,6 +17,7 @@ SHAPES = {
     "id": r"\S+",
     "hex": r"[0-9a-f]{24}",
     "degrees": r"-?\d{1,3}[.,]\d+",
+    "country": r"[A-Z]{2}",
     "minutes": r"-?\d{1,3}",
     "iso": r"\d{4}-\d\d-\d\dT[\d:]+Z",
     "foursquare": r"\w{3} \w{3} \d\d [\d:]{8} [+-]\d{4} \d{4}",
@@ -30,7 +32,7 @@ class Layout:
     family: str
     kind: str  # checkins, pois, friends or paths; else why the file is of no use
     columns: str
-    headed: bool = False
+    forms: tuple[str, ...] = ()  # the kinds of table it comes as, if it has a header
     name: str = ""  # a pattern of the file's usual name, which tells apart files that look alike
     telling: bool = True  # whether its content alone marks the data set
     utc: bool = False
@@ -45,10 +47,11 @@ class Layout:
 
     def fits(self, table: Table) -> bool:
         wanted = [what for _, what in self._columns()]
-        if self.headed:
-            header = {plain(title) for title in table.header or []} - {""}
-            # JSON records vary in their keys; a delimited file with more columns is somebody's own.
-            return set(wanted) <= header if table.form == "json" else set(wanted) == header
+        if self.forms:  # spelled as published: user_id and place_id are somebody's own, and not UTC
+            header = set(table.header or [])
+            return table.form in self.forms and all(
+                {w, w.lower(), w.upper(), w.title()} & header for w in wanted
+            )
         if table.header or not table.sample:
             return False
         if self.family == "LightGCN":
@@ -66,7 +69,7 @@ class Layout:
     def roles(self, table: Table) -> Roles:
         header = [plain(title) for title in table.header or []]
         return {
-            role: header.index(what) if self.headed else index
+            role: header.index(plain(what)) if self.forms else index
             for index, (role, what) in enumerate(self._columns())
             if role
         }
@@ -74,103 +77,71 @@ class Layout:
 
 PAIRS = "user:int friend:int"
 PARTS = {"train": "train", "validation": "tune|valid", "test": "test"}
+CSV, JSON = ("csv", "typed"), ("json",)
 CAFE = statement("readers/foursquare")
+
+weeplaces, liu, snap, yelp = (partial(Layout, name) for name in ("Weeplaces", "Gowalla", "SNAP", "Yelp"))
+tsmc, world = partial(Layout, "Foursquare TSMC2014"), partial(Layout, "Foursquare TIST2015/WWW2019")
+ubicomp, lightgcn = partial(Layout, "Foursquare UbiComp2013"), partial(Layout, "LightGCN")
+capri = partial(Layout, "CAPRI", telling=False)
+
 LAYOUTS = [
-    Layout(
-        "Weeplaces",
+    weeplaces(
         "checkins",
         "user:userid poi:placeid time:datetime lat:lat lon:lon region:city category:category",
-        headed=True,
+        CSV,
         utc=True,
         reader=statement("readers/weeplaces"),
     ),
-    Layout(
-        "Gowalla (Yong Liu)",
+    liu(
         "pois",
-        "poi:id :createdat lon:lng lat:lat :photoscount :checkinscount :userscount :radiusmeters "
-        ":highlightscount :itemscount :maxitemscount category:spotcategories",
-        headed=True,
+        "poi:id lon:lng lat:lat :radius_meters category:spot_categories",
+        CSV,
         reader=statement("readers/gowalla_spots"),
     ),
-    Layout("Gowalla (Yong Liu)", "pois", "poi:id lat:lat lon:lng name:name region:citystate", headed=True),
-    Layout("Gowalla (Yong Liu)", "paths", ":spotcategories", headed=True),
-    Layout("SNAP", "checkins", "user:int time:iso lat:degrees lon:degrees poi:id"),
-    Layout("SNAP", "friends", PAIRS, name="edges|friend(?!ship_(old|new))", telling=False),
-    Layout(
-        "Foursquare TSMC2014",
+    liu("pois", "poi:id lat:lat lon:lng name:name region:city_state", CSV),
+    liu("paths", ":spot_categories", ("tree",)),
+    snap("checkins", "user:int time:iso lat:degrees lon:degrees poi:id"),
+    snap("friends", PAIRS, name="edges|friend(?!ship_(old|new))", telling=False),
+    tsmc(
         "checkins",
         "user:int poi:id :id category:words lat:degrees lon:degrees offset:minutes time:foursquare",
         reader=CAFE,
     ),
-    Layout(
-        "Foursquare TSMC2014",
+    tsmc(
         "checkins",
-        "user:userid poi:venueid :venuecategoryid category:venuecategory lat:latitude lon:longitude "
-        "offset:timezoneoffset time:utctimestamp",
-        headed=True,
-        utc=True,
+        "user:userId poi:venueId :venueCategoryId category:venueCategory lat:latitude lon:longitude "
+        "offset:timezoneOffset time:utcTimestamp",
+        CSV,
         reader=CAFE,
     ),
-    Layout("Foursquare global", "checkins", "user:int poi:id time:foursquare offset:minutes"),
-    Layout(
-        "Foursquare global", "pois", "poi:id lat:degrees lon:degrees category:words region:words", reader=CAFE
-    ),
-    Layout("Foursquare global", "friends", PAIRS, name="friendship_old", telling=False),
-    Layout(
-        "Foursquare global",
-        "these friendships postdate the check-ins, so they would leak the future",
-        PAIRS,
-        name="friendship_new",
-        telling=False,
-    ),
-    Layout("Foursquare global", "a list of cities", ":words :degrees :degrees :words :words :words"),
-    Layout("Foursquare UbiComp2013", "checkins", "user:int poi:int", name="check.?ins", telling=False),
-    Layout("Foursquare UbiComp2013", "pois", "poi:int tags:words"),
-    Layout(
-        "Foursquare UbiComp2013", "tips are not check-ins", ":int :int :words", name="tips", telling=False
-    ),
-    Layout(
-        "Yelp",
+    world("checkins", "user:int poi:id time:foursquare offset:minutes"),
+    world("pois", "poi:id lat:degrees lon:degrees category:words region:country", reader=CAFE),
+    world("friends", PAIRS, name="friendship_old", telling=False),
+    world("they postdate the check-ins, so would leak the future", PAIRS, name="ship_new", telling=False),
+    world("a list of cities", ":words :degrees :degrees :country :words :words"),
+    ubicomp("checkins", "user:int poi:int", name="check.?ins", telling=False),
+    ubicomp("pois", "poi:int tags:words"),
+    ubicomp("tips are not check-ins", ":int :int :words", name="tips", telling=False),
+    yelp(
         "pois",
-        "poi:businessid name:name lat:latitude lon:longitude region:city category:categories :reviewcount",
-        headed=True,
+        "poi:business_id name:name lat:latitude lon:longitude region:city category:categories :review_count",
+        JSON,
     ),
-    Layout("Yelp", "checkins", ":reviewid user:userid poi:businessid time:date", headed=True),
-    Layout("Yelp", "reviews stand in for visits; tips do not", ":userid :businessid :complimentcount", True),
-    Layout(
-        "Yelp",
-        "friends",
-        "user:userid friend:friends",
-        headed=True,
-        reader=statement("readers/yelp_friends"),
-    ),
-    Layout(
-        "Yelp", "its check-ins name no user", ":businessid :date", headed=True, name="checkin", telling=False
-    ),
+    yelp("checkins", ":review_id user:user_id poi:business_id time:date", JSON),
+    yelp("friends", "user:user_id friend:friends", JSON, reader=statement("readers/yelp_friends")),
+    yelp("reviews stand in for visits; tips do not", ":user_id :business_id :compliment_count", JSON),
+    yelp("its check-ins name no user", ":business_id :date", JSON, name="checkin", telling=False),
     *(
-        Layout("CAPRI", "checkins", "user:int poi:int visits:count", name=name, part=part, telling=False)
+        capri("checkins", "user:int poi:int visits:count", name=name, part=part)
         for part, name in PARTS.items()
     ),
-    Layout("CAPRI", "pois", "poi:int lat:degrees lon:degrees"),
-    Layout(
-        "CAPRI",
-        "pois",
-        "poi:int category:int",
-        name="categor",
-        telling=False,
-        reader=statement("readers/capri_categories"),
-    ),
-    Layout("CAPRI", "friends", PAIRS, name="social", telling=False),
-    Layout("CAPRI", "checkins", "user:int poi:int time:epoch", name="check.?ins", telling=False),
+    capri("pois", "poi:int lat:degrees lon:degrees", telling=True),
+    capri("pois", "poi:int category:int", name="categor", reader=statement("readers/capri_categories")),
+    capri("friends", PAIRS, name="social"),
+    capri("checkins", "user:int poi:int time:epoch", name="check.?ins"),
     *(
-        Layout(
-            "LightGCN",
-            "checkins",
-            "user:int poi:int",
-            name=name,
-            part=part,
-            reader=statement("readers/lightgcn"),
-        )
+        lightgcn("checkins", "user:int poi:int", name=name, part=part, reader=statement("readers/lightgcn"))
         for part, name in PARTS.items()
     ),
 ]

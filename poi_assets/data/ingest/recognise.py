@@ -25,7 +25,7 @@ def recognise(
         sure = [fit for fit in fits if fit.telling or fit.named(table)]
         fits = sure or [fit for fit in fits if fit.family in families] or (fits[:1] if kind else [])
         fits = [fit for fit in fits if fit.family in families] or fits
-        if len(fits) == 1 or (fits and (fits[0].headed or kind)):
+        if len(fits) == 1 or (fits and (fits[0].forms or kind)):
             found[table.label] = fits[0] if len(fits) == 1 else replace(fits[0], part=None)
         elif fits and len(table.sample) > 1:  # CAPRI's dataSize is one row
             unsettled.append((table, fits))
@@ -39,9 +39,9 @@ def recognise(
 
 def _options(table: Table, kind: str | None) -> list[Layout]:
     fits = [layout for layout in LAYOUTS if layout.fits(table) and kind in (None, layout.kind)]
-    if fitting(table, "user"):  # Yelp's own check-in file has none
-        fits = [fit for fit in fits if fit.kind in NEEDS or fit.telling or not fit.headed]
-    if len({len(row) for row in table.sample}) == 1 and any(fit.family == "CAPRI" for fit in fits):
+    if fitting(table, "user") and fitting(table, "poi"):  # check-ins, whatever other keys they have
+        fits = [fit for fit in fits if fit.kind == "checkins" or "tips" in fit.kind]
+    if {len(row) for row in table.sample} == {3} and any(fit.family == "CAPRI" for fit in fits):
         fits = [fit for fit in fits if fit.family != "LightGCN" or fit.named(table)]
     return [fit for fit in fits if fit.named(table)] or fits
 

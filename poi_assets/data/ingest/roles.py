@@ -134,10 +134,12 @@ def kind_of(table: Table, found: dict[str, list[int]]) -> str | None:
         return kind
     if not set(found) & set(ATTRIBUTES):
         return None
-    if plain(table.title(found["poi"][0])) != "id":  # a visit with no user column is no catalogue
-        ids = table.values(found["poi"][0])
-        return None if "time" in found and len(set(ids)) < 0.9 * len(ids) else kind
     name = plain(table.label.rpartition("/")[2])
+    if plain(table.title(found["poi"][0])) != "id":  # visits whose user column is unknown are no catalogue
+        timed = any("created" not in plain(table.title(index)) for index in found.get("time", []))
+        ids = table.values(found["poi"][0])
+        repeating = "time" in found and len(set(ids)) < 0.9 * len(ids)
+        return None if repeating or (timed and not re.search(PLACES, name)) else kind
     of_places = set(found) & {"lat", "category", "tags", "closed"} and not re.search(PEOPLE, name)
     return kind if of_places or re.search(PLACES, name) else None
 

@@ -118,7 +118,7 @@ def understand(
             unused[table.label] = layout.kind
             continue
         mine = _meant_for(_evident_kind(entry, layouts, choices), choices, catalogue)
-        if {"user", "poi"} <= {choice.role for choice in mine} and not layout.headed:
+        if {"user", "poi"} <= {choice.role for choice in mine} and not layout.forms:
             layout = OWN  # the user has described the file themselves
         recalled = habits.columns if table.header else habits.headerless.get(str(table.width), [])
         fresh = {choice.role for choice in mine if choice.declines or choice.find(table) is not None}
@@ -128,7 +128,8 @@ def understand(
             applied |= {c for c in mine if c.role in TAKES[source.kind] and c.find(table) is not None}
             _remember(habits, source, mine)
         else:
-            unused[table.label] = "its columns are not those of check-ins, places or friendships"
+            header = ", ".join(table.header[:12]) if table.header else ""
+            unused[table.label] = f"nothing known has the columns {header}" if header else "it has no header"
     for choice in choices:
         if choice not in applied and not choice.declines:
             raise UserError(f"--column {choice}: no table has that column. {_columns(found)}")
@@ -167,9 +168,7 @@ def _source(entry: Found, layout: Layout, choices: list[Choice]) -> Source | Non
     found = roles.candidates(table, choices)
     if layout is not OWN:
         chosen = {choice.role for choice in choices if choice.declines or choice.find(table) is not None}
-        found = {role: found[role] for role in found if role in chosen or role == "closed"} | {
-            role: [index] for role, index in layout.roles(table).items() if role not in chosen
-        }
+        found |= {role: [index] for role, index in layout.roles(table).items() if role not in chosen}
     kind = entry.kind or layout.kind or roles.kind_of(table, found)
     if not table.header and kind in ("pois", "friends"):  # ids come first
         found = {role: [index] for index, role in enumerate(NEEDS[kind])} | found

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from statistics import mode
 from typing import Any
 
 from duckdb import DuckDBPyConnection as Connection
@@ -18,6 +19,13 @@ from poi_assets.store.sql import statement
 
 MAX_UNREADABLE_SHARE = 0.1
 FEW_ROWS = 10  # so many bad rows are let through, if they are not most of the file
+FIELDS = (*SPELLINGS, "date", "local", "open")
+FIELD_AT_FAULT = {
+    "unreadable time": "time",
+    "unreadable offset": "utc_offset",
+    "visits is not a positive number": "visits",
+    "part is not train, validation or test": "part",
+}
 FREE_TEXT = ("name", "category", "category_path", "tags", "region", "closed", "open", "private")
 
 
@@ -33,28 +41,27 @@ def _fewest_cells(source: Source) -> int:
     return max(source.roles[role] for role in needed) + 1
 
 
+def _shortest_ending(source: Source) -> int:
+    """The length of the last column, if it is fixed. Nothing else shows that a file was cut inside it."""
+    table, last = source.table, source.table.width - 1
+    lengths = [len(value) for value in table.values(last)[:-1]] or [0]
+    even = len(set(lengths)) == 1
+    if last == source.roles.get("time") and mostly(table, last, r"\d{4}-\d\d-\d\d.*"):
+        return lengths[0] if even else min(mode(lengths), len("2012-04-13 15:05:00"))
+    is_id = last in (source.roles.get("user"), source.roles.get("poi"))
+    return lengths[0] if is_id and even and lengths[0] >= 16 and len(lengths) >= 10 else 0
+
+
 def _show_fields(connection: Connection, source: Source) -> None:
     """Make the source's rows visible as the views `fields` and, as its layout repairs them, `mended`."""
-    table, last = source.table, source.table.width - 1
-    table.show(connection)
-    place = {role: source.roles[role] + 1 if role in source.roles else None for role in _FIELDS}
-    connection.execute(f"SET VARIABLE place = ?::STRUCT({_PLACE})", [place])
-    # Only the length of a last cell can show that a file stops in the middle of it.
-    fixed = last in (source.roles.get("time"), source.roles.get("poi"), source.roles.get("user"))
-    lengths = {len(value) for value in table.values(last)[:-1]}
-    even = fixed and len(lengths) == 1 and (last == source.roles.get("time") or len(table.sample) > 20)
-    bind(
-        connection,
-        fewest=_fewest_cells(source),
-        most=table.width,
-        shortest_ending=min(lengths) if even else 0,
-    )
+    source.table.show(connection)
+    place = {role: source.roles[role] + 1 if role in source.roles else None for role in FIELDS}
+    types = ", ".join(f'"{role}" INTEGER' for role in FIELDS)
+    connection.execute(f"SET VARIABLE place = ?::STRUCT({types})", [place])
+    bind(connection, fewest=_fewest_cells(source), most=source.table.width)
+    bind(connection, shortest_ending=_shortest_ending(source))
     connection.execute(statement("readers/fields"))
     connection.execute(f"CREATE OR REPLACE TEMP VIEW mended AS {source.layout.reader or 'FROM fields'}")
-
-
-_FIELDS = (*SPELLINGS, "date", "local", "open")
-_PLACE = ", ".join(f'"{role}" INTEGER' for role in _FIELDS)
 
 
 def _shown_order(connection: Connection, source: Source) -> tuple[str | None, str | None]:
@@ -147,16 +154,21 @@ def _digest(connection: Connection, file: int, source: Source) -> str | None:
 
 
 def _refuse_if_unreadable(connection: Connection, file: int, source: Source) -> None:
-    [(rows, bad, reason, example)] = connection.execute(statement("readers/unreadable"), [file]).fetchall()
-    if bad > rows / 2 or (bad > FEW_ROWS and bad > MAX_UNREADABLE_SHARE * rows):
-        table = source.table
-        columns = ", ".join(f"{role}={table.title(index)}" for role, index in source.roles.items())
-        raise UserError(
-            f"{table.label}: {bad:,} of {rows:,} rows cannot be read, which is more than "
-            f"{MAX_UNREADABLE_SHARE:.0%}. The commonest cause is “{reason}”, as on line {example[0]}: "
-            f"{example[1][:200]}\nThe columns were taken as {columns}. Mend the file, or choose others "
-            "with --column ROLE=HEADER or ROLE=none."
-        )
+    [(rows, bad, reason, line)] = connection.execute(statement("readers/unreadable"), [file]).fetchall()
+    if bad <= rows / 2 and (bad <= FEW_ROWS or bad <= MAX_UNREADABLE_SHARE * rows):
+        return
+    example = ""  # the cell and not its row, since the message may be logged and must name no user
+    if field := FIELD_AT_FAULT.get(reason):
+        [(cell,)] = connection.execute(f"SELECT {field} FROM fields WHERE line + 0 = ?", [line]).fetchall()
+        example = f" ({(cell or 'empty')[:60]})"
+    table = source.table
+    columns = ", ".join(f"{role}={table.title(index)}" for role, index in source.roles.items())
+    raise UserError(
+        f"{table.label}: {bad:,} of {rows:,} rows cannot be read, which is more than "
+        f"{MAX_UNREADABLE_SHARE:.0%}. The commonest cause is “{reason}”, as on line {line}{example}. "
+        f"The columns were taken as {columns}. Mend the file, or choose others with --column ROLE=HEADER "
+        "or ROLE=none."
+    )
 
 
 def _branches(node: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:

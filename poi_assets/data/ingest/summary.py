@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from poi_assets.data.ingest.roles import mostly
 from poi_assets.data.ingest.sources import Source
 from poi_assets.store.warehouse import Facts
 
@@ -28,13 +29,14 @@ class FileReport:
 
 def report(source: Source, order: str | None, utc: bool, fates: dict[str | None, int]) -> FileReport:
     table, times = source.table, "time" in source.roles
+    zoneless = times and not mostly(table, source.roles["time"], r".*(Z|:.*[+-]\d\d.*)|\d{9,}(\.\d+)?")
     notes = [
         KINDS[source.kind],
         source.layout.family and f"{source.layout.family} layout",
         source.part and f"the {source.part} part",
         NOTED_ENCODINGS.get(table.encoding),
         times and order and f"date order {order}",
-        times and f"times without a zone are {'UTC' if utc else 'local'}",
+        zoneless and f"times without a zone are {'UTC' if utc else 'local'}",
     ]
     listed = source.layout.family == "LightGCN" or table.form == "tree"
     unused = [index for index in range(0 if listed else table.width) if index not in source.roles.values()]

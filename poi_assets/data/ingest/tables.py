@@ -17,7 +17,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 
 from poi_assets.data.ingest.dialect import SAMPLE_ROWS, plain, sniff
-from poi_assets.data.ingest.text import Text, blocks, open_bytes, row_pattern, survey
+from poi_assets.data.ingest.text import Text, blocks, is_packed, row_pattern, survey
 from poi_assets.errors import UserError
 from poi_assets.store.sql import connect, statement
 
@@ -64,7 +64,9 @@ def reading(label: str) -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
-        if isinstance(error, duckdb.OutOfMemoryException) or "Could not write" in str(error):
+        if isinstance(
+            error, duckdb.OutOfMemoryException | duckdb.InterruptException
+        ) or "Could not write" in str(error):
             raise
         raise UserError(f"{label} is damaged or cut off: {str(error).splitlines()[0]}") from error
 
@@ -74,10 +76,9 @@ def open_tables(
 ) -> list[Table]:
     """The tables in a file, whose format is told from its content. `known` holds likely plain headers."""
     try:
-        with open_bytes(path) as file:
-            magic = file.read(512)
-    except (EOFError, OSError) as error:
-        raise UserError(f"{label} cannot be read: {getattr(error, 'strerror', None) or error}.") from error
+        magic = next(blocks(path, 512), b"")
+    except OSError as error:
+        raise UserError(f"{label} cannot be read: {error.strerror}.") from error
     if magic.startswith(ARCHIVES) or magic[257:262] == b"ustar":
         raise NotATable(f"{label} is a workbook or an archive. Save it as CSV, or unpack it.")
     if magic.startswith(b"PAR1") or magic[8:12] == b"DUCK":
@@ -145,9 +146,7 @@ def _typed(connection: Connection, path: Path, label: str, parquet: bool, scratc
     # Under a plain name of ours, since DuckDB takes * and [ in a path for patterns.
     name = f"file_{uuid.uuid4().hex}"
     own = scratch / name
-    with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    if packed:
+    if is_packed(path):
         with own.open("wb") as copy:
             copy.writelines(blocks(path))
     elif parquet:

@@ -26,18 +26,21 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is right; cp125
 SCHEMA = pa.schema([("line", pa.int64()), ("text", pa.string_view()), ("unfinished", pa.bool_())])
 
 
-def open_bytes(path: Path) -> IO[bytes]:
+def is_packed(path: Path) -> bool:
     with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return cast(IO[bytes], gzip.open(path)) if packed else path.open("rb")
+        return file.read(2) == b"\x1f\x8b"
 
 
-def blocks(path: Path) -> Iterator[bytes]:
+def open_bytes(path: Path) -> IO[bytes]:
+    return cast(IO[bytes], gzip.open(path)) if is_packed(path) else path.open("rb")
+
+
+def blocks(path: Path, size: int | None = None) -> Iterator[bytes]:
     """The file's unpacked bytes, refused as soon as they prove damaged or too many."""
     with open_bytes(path) as file:
         limit = min(MAX_UNPACKED_BYTES, max(MAX_PACKING * path.stat().st_size, 16 * BLOCK))
         try:
-            while block := file.read(BLOCK):
+            while block := file.read(size or BLOCK):
                 if max(file.tell(), path.stat().st_size) > limit:
                     raise UserError(
                         f"{path.name} unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB, or to more than "

@@ -1,0 +1,133 @@
+import resource
+import subprocess
+import sys
+import time
+
+import duckdb
+import pytest
+
+from poi_assets.data import ingest
+from poi_assets.errors import NotFound, UserError
+from poi_assets.store import warehouse
+
+
+def days(*numbers):
+    return "user,poi,time,lat,lon\n" + "".join(f"u,p,2012-04-{day:02} 12:00,40.7,-74\n" for day in numbers)
+
+
+def stored_bytes(dataset):
+    return b"".join(path.read_bytes() for path in dataset.root.rglob("*"))
+
+
+def test_overlapping_appends_give_what_one_file_would(desk):
+    whole = desk.add(days(1, 2, 3, 4)).facts.fingerprint
+    content = desk.content()
+    assert desk.add(days(1, 2, 3)).facts.fingerprint != whole
+    summary = desk.append(days(2, 4) + "u,p,2012-04-03T16:00:00Z,40.7,-74\n")
+    assert summary.files[0].set_aside == {"already in the dataset": 2}
+    facts = warehouse.facts(desk.dataset)
+    assert (desk.content(), facts.fingerprint, facts) == (content, whole, summary.facts)
+    assert [(entry.kept, entry.first_time.day) for entry in facts.imports] == [(3, 1), (1, 4)]
+
+
+@pytest.mark.parametrize("export", [days(1, 2, 2, 3) + "u,p\n", "user,poi\nu,p\nu,p\n"])
+def test_the_same_file_again_leaves_the_warehouse_untouched(desk, export):
+    desk.add(export)
+    inode = desk.dataset.warehouse.stat().st_ino
+    assert not desk.append({"copy.csv": export.replace("\n", "\r\n")}).changed
+    assert desk.dataset.warehouse.stat().st_ino == inode
+
+
+def test_a_poi_table_alone_updates_the_catalogue_and_an_old_export_does_not_undo_it(desk):
+    first = "user,poi,time,name,lat,lon,category,tags\nu,p,2012-04-01 12:00,Old,40.7,-74,Food>Bar,cosy\n"
+    desk.add(first)
+    desk.append({"p.csv": "poi,name,lat,lon,category,closed,private\np,New,40.8,-74,Gym,yes,true\n"})
+    assert not desk.append(first).changed
+    query = "SELECT name, lat, category, category_path, tags, closed, private FROM pois"
+    assert desk.rows(query) == [("New", 40.8, "Gym", None, ["cosy"], True, True)]
+    desk.append({"p.csv": "poi,closed\np,no\n"})
+    assert desk.rows(query) == [("New", 40.8, "Gym", None, ["cosy"], False, True)]
+
+
+def test_a_refused_append_changes_nothing(desk):
+    desk.add(days(1))
+    before = stored_bytes(desk.dataset)
+    with pytest.raises(UserError, match="have none"):
+        desk.append("user,poi\nu,p\n")
+    with pytest.raises(UserError, match="cannot be read"):
+        desk.append({"a.csv": days(2), "b.csv": "user,poi,time\nu,p,x\n"})
+    assert stored_bytes(desk.dataset) == before
+
+
+def test_a_newer_or_damaged_warehouse_is_refused_and_can_be_replaced(desk):
+    desk.add(days(1))
+    with duckdb.connect(desk.dataset.warehouse) as connection:
+        connection.execute("UPDATE about SET format = 2")
+    with pytest.raises(UserError, match="newer poi-assets"):
+        desk.append(days(2))
+    desk.dataset.warehouse.write_bytes(b"damaged")
+    with pytest.raises(UserError, match="--replace"):
+        warehouse.facts(desk.dataset)
+    assert desk.add(days(2)).facts.checkins == 1
+
+
+def test_a_forgotten_user_is_in_no_stored_byte_and_never_returns(desk):
+    user = "quentin-zz"
+    files = {
+        f"{user}.csv": days(1, 2, 3) + f"{user},p,2012-04-01 12:00,,\n" * 2 + f"{user},p\n"
+        f"{user},flat-of-{user},2012-04-02 12:00,40.1,-74\n",
+        "friends.csv": f"user,friend\nu,{user}\nu,v\n{user},{user}\n",
+    }
+    desk.add(files)
+    assert user.encode() in stored_bytes(desk.dataset)
+    with pytest.raises(NotFound):
+        ingest.forget(desk.dataset, "quentin")
+    assert {path.name for path in ingest.forget(desk.dataset, user)} == set(files)
+    content = desk.content()
+    assert [len(rows) for rows in content] == [3, 1, 1]
+    assert (warehouse.forgotten(desk.dataset)(user), warehouse.forgotten(desk.dataset)("u")) == (True, False)
+    for step in (
+        lambda: ingest.forget(desk.dataset, user),
+        lambda: desk.append(files),
+        lambda: desk.add(files),
+    ):
+        assert user.encode() not in stored_bytes(desk.dataset)
+        step()
+        assert desk.content() == content
+    assert user.encode() not in stored_bytes(desk.dataset)
+    assert desk.rows(f"FROM rejected_rows WHERE contains(concat(file, text), '{user}')") == []
+
+
+def appending(desk):
+    rows = "".join(f"u{n},p{n},{1334000000 + n}\n" for n in range(200_000))
+    folder = desk.write("user,poi,time\n" + rows)
+    return [sys.executable, "-c", "from poi_assets.cli import main; main()", "add", "d", folder, "--append"]
+
+
+@pytest.mark.slow
+def test_a_full_disk_leaves_the_dataset_as_it_was(desk):
+    desk.add(days(1))
+    before = stored_bytes(desk.dataset)
+    ended = subprocess.run(
+        appending(desk),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
+        capture_output=True,
+        text=True,
+    )
+    assert (ended.returncode, "Traceback" in ended.stderr) == (1, False)
+    assert "is as it was" in ended.stderr
+    assert stored_bytes(desk.dataset) == before
+
+
+@pytest.mark.slow
+def test_a_killed_add_leaves_the_dataset_as_it_was_and_the_next_one_clears_up(desk):
+    desk.add(days(1))
+    content = desk.content()
+    with subprocess.Popen(appending(desk)) as process:
+        while process.poll() is None and not list(desk.dataset.root.glob(".partial-*/draft.duckdb")):
+            time.sleep(0.005)
+        process.kill()
+    assert list(desk.dataset.root.glob(".partial-*"))
+    assert desk.content() == content
+    assert desk.append(days(2)).added == 1
+    assert not list(desk.dataset.root.glob(".partial-*"))
