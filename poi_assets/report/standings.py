@@ -81,7 +81,7 @@ def leaderboard(board: Board, boards: list[Board], stem: str) -> list[Block]:
     blocks: list[Block] = [
         chart(caption, *panels[i : i + 3], height=height) for i in range(0, len(panels), 3)
     ]
-    for task, standings in ranked.items():
+    for task in board.tasks:
         blocks += [Heading(topic(board, task, boards)), PROTOCOLS[task], _table(board, stem, task)]
     return blocks
 

@@ -1,0 +1,144 @@
+import base64
+import csv
+import io
+import re
+import shutil
+
+import polars as pl
+import pytest
+from playwright.sync_api import sync_playwright
+
+from poi_assets.evaluation.measures import Measure
+from poi_assets.evaluation.statistics import Interval
+from poi_assets.report.blocks import Table
+from poi_assets.report.claims import beats, judge
+from poi_assets.report.render import as_csv, as_latex
+from poi_assets.store import artifacts, current
+from tests.report.conftest import HOSTILE, SECRET
+
+
+@pytest.fixture(scope="module")
+def written(added, poi, tmp_path_factory):
+    """The folder with the report and tables of an experiment that has parts of both papers."""
+    folder = tmp_path_factory.mktemp("written")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POI_HOME", str(added.root))
+        for command in (["run"], ["report", "--out", folder / "report.html", "--tables", folder]):
+            outcome = poi(*command, "twin", "--experiment", "papers")
+            assert outcome.code == 0, outcome.err
+    return folder
+
+
+def table(folder, name):
+    return pl.read_csv(folder / f"twin-papers-{name}.csv")
+
+
+def test_the_page_opens_offline_without_errors_and_shows_users_text_as_text(written):
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    trouble, requests = [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1280, "height": 800}, offline=True)
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda message: trouble.append(message))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((written / "report.html").as_uri())
+        assert HOSTILE in page.locator("#tlpmf-table-7").inner_text()
+        assert page.locator("script").count() == 0
+        assert page.locator("h2").first.inner_text() == "The answer"
+        assert page.locator("h2:last-child, h3:last-child, h3 + h3, tbody:not(:has(tr))").count() == 0
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+        assert len(widths) > 5
+        assert min(widths) > 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 1280
+    assert not trouble
+    assert [url for url in requests if not url.startswith("data:")] == [(written / "report.html").as_uri()]
+
+
+def test_the_page_names_no_user_and_no_private_place(written, source):
+    html = (written / "report.html").read_text()
+    text = html + "".join(base64.b64decode(data).decode() for data in re.findall(r';base64,([^"]*)"', html))
+    assert "_East" in text
+    assert SECRET not in text
+    assert not set(re.findall(r"\bu\d+\b", re.sub(r';base64,[^"]*"', "", text))) & set(
+        pl.read_csv(source / "checkins.csv")["user_id"]
+    )
+
+
+def test_claims_are_judged_from_the_results_and_what_is_missing_is_named(written, added):
+    metrics = artifacts.load(current.report_folder(added.dataset("twin"), "papers"), "metrics")
+    rmse = dict(metrics.filter(metric="rmse")["model", "value"].rows())
+    claims = {row[0]: row[1:] for row in table(written, "tlpmf-claims").rows()}
+    paper, ours, verdict = claims["TL-PMF TL has a lower RMSE than PMF"]
+    assert paper == "0.2305 vs 0.2488"
+    assert ours.startswith(f"{rmse['tlpmf']:.4f} vs {rmse['pmf']:.4f}")
+    assert (verdict == "held") == ours.endswith("better, significant")
+    assert claims["TL-PMF T has a lower RMSE than PMF"][-1] == "not tested"
+    assert "predicts no rating" in dict(table(written, "left-out").rows())["The task rating for maps and clm"]
+
+
+def test_the_data_table_counts_every_part(written, source):
+    checkins = pl.read_csv(source / "checkins.csv").unique()
+    expected = checkins["user_id"].n_unique(), 200, checkins.height, checkins.n_unique(["user_id", "poi_id"])
+    assert table(written, "data").row(0)[1:5] == expected
+
+
+@pytest.mark.parametrize(
+    ("ours", "verdict"), [([1, 0.8], "held"), ([1, 0.05], "did not hold"), ([0, 0.1], "did not hold")]
+)
+def test_a_claim_holds_only_on_a_significant_win(ours, verdict):
+    hit = Measure("next", "hit", 1)
+    first, second = (
+        pl.DataFrame({"user_id": range(20), hit.weight: 1, hit.column: pl.Series(values * 10, dtype=float)})
+        for values in (ours, [0.5, 0.5])
+    )
+    assert judge("", "", beats, first, second, hit).verdict == verdict
+
+
+def test_exported_tables_keep_text_as_text_and_numbers_as_numbers():
+    exported = Table(
+        "t", "50% of #1", ["@name", "r"], [[HOSTILE, Interval(-0.5, -0.75, 0.25)], ["[x]", None]]
+    )
+    assert list(csv.reader(io.StringIO(as_csv(exported)))) == [
+        ["'@name", "r", "r low", "r high"],
+        [f"'{HOSTILE}", "-0.5", "-0.75", "0.25"],
+        ["[x]", "", "", ""],
+    ]
+    latex = as_latex(exported)
+    assert r"\caption{50\% of \#1}" in latex
+    assert r"\$\textbackslash{}frac\{ \& 100\% 寿司 & -0.5000" in latex
+    assert r"{[}x{]} & -- \\" in latex
+
+
+def test_mistakes_get_one_message(twin, poi, tmp_path):
+    for command in (
+        ("leaderboard", "nowhere"),
+        ("leaderboard", "twin", "--experiment", "maps-paper"),
+        ("report", "twin", "--experiment", "small", "--out", tmp_path / "no" / "r.html"),
+        ("splits", "twin", tmp_path / "out", "--split", "fold9"),
+    ):
+        outcome = poi(*command)
+        assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+
+
+def test_data_too_small_to_score_still_gets_a_report(home, poi, tmp_path):
+    (tmp_path / "tiny.csv").write_text("user_id,poi_id\na,x\na,y\nb,x\n")
+    home.experiments.mkdir(parents=True)
+    (home.experiments / "bare.toml").write_text(
+        'models = ["popularity", "tlpmf"]\nsplits = ["standard", "cutoff"]'
+    )
+    poi("add", "tiny", tmp_path / "tiny.csv")
+    assert poi("run", "tiny", "--experiment", "bare").code == 0
+    poi("report", "tiny", "--experiment", "bare", "--out", tmp_path / "r.html")
+    assert "No model could be scored" in (tmp_path / "r.html").read_text()
+    assert "needs times" in poi("leaderboard", "tiny", "--experiment", "bare").err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("experiment", "paper"), [("tlpmf-paper", "tlpmf"), ("maps-paper", "maps")])
+def test_a_papers_whole_study_tests_every_claim(twin, poi, tmp_path, experiment, paper):
+    assert poi("run", "twin", "--experiment", experiment).code == 0
+    poi("report", "twin", "--experiment", experiment, "--out", tmp_path / "r.html", "--tables", tmp_path)
+    verdicts = pl.read_csv(tmp_path / f"twin-{experiment}-{paper}-claims.csv")["Verdict"]
+    assert set(verdicts) <= {"held", "did not hold"}
