@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pytest
@@ -88,7 +90,7 @@ def test_friends_share_more_places_than_strangers_next_door(world):
     def overlap(pairs):
         return np.mean([len({*places[a]} & {*places[b]}) / len({*places[b]}) for a, b in pairs])
 
-    next_door = set(zip(users, users[1:], strict=False))
+    next_door = set(pairwise(users))
     assert overlap(next_door & friends) > 1.3 * overlap(next_door - friends)
 
 

@@ -18,7 +18,6 @@ class SpatialRank(NamedTuple):
     errors: list[float]
     """After each sweep, the largest error left in any slot, as estimated from the sweep's change."""
     neighbour_pairs: int
-    runs: int
 
 
 def bias(own: Doubles, group: Doubles, total: Doubles, weight: float) -> Doubles:
@@ -54,30 +53,35 @@ def spatial_rank(visits: Doubles, tree: Tree, chord: float, damping: float, gamm
     for first in range(0, len(visits), LANES):
         slots = np.arange(first, first + LANES).clip(max=len(visits) - 1)
         own = np.ascontiguousarray(visits[slots].take(tree.order, axis=1).T)
-        seed = damping * bias(own, own + groups.sums(own, total.max()), total[slots], gamma)
-        current, inflow, gifts = np.zeros_like(own), np.zeros_like(own), own
+        flow = own.copy()
+        groups.sum_others(flow, total.max())
+        flow += own
+        seed = bias(own, flow, total[slots], gamma)
+        seed *= damping
+        current, flow[:] = np.zeros_like(own), 0
         for sweep in range(MAX_SWEEPS):
-            change, peak = _update(seed, inflow, passed_on, current, gifts)
+            change, peak = _update(seed, passed_on, current, flow)
             error = change * (1 - damping) / damping
             errors[sweep], sweeps = max(errors[sweep], error), max(sweeps, sweep + 1)
             if error <= TOLERANCE:
                 break
             # Seven cliques cover a neighbourhood, and each hands on less than twice its highest rank.
-            inflow = groups.sums(gifts, 32 * peak)
+            groups.sum_others(flow, 32 * peak)
         rank[slots[:, None], tree.order] = current.T
     pairs = int(groups.sizes.sum(dtype=np.int64) - len(groups.sizes)) // 2
-    return SpatialRank(rank, errors[:sweeps].tolist(), pairs, groups.runs)
+    return SpatialRank(rank, errors[:sweeps].tolist(), pairs)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _update(
-    seed: Doubles, inflow: Doubles, passed_on: Doubles, rank: Doubles, gifts: Doubles
-) -> tuple[float, float]:
-    """Set the ranks, and what each hands to a neighbour. Returns the largest change and the highest rank."""
+def _update(seed: Doubles, passed_on: Doubles, rank: Doubles, flow: Doubles) -> tuple[float, float]:
+    """Turn what flows into each POI into its rank, and into what flows out to each of its neighbours.
+
+    Returns the largest change and the highest rank.
+    """
     change = peak = 0.0
     for i in range(len(seed)):
         for lane in range(LANES):
-            new = seed[i, lane] + inflow[i, lane]
+            new = seed[i, lane] + flow[i, lane]
             change, peak = max(change, abs(new - rank[i, lane])), max(peak, new)
-            rank[i, lane], gifts[i, lane] = new, new * passed_on[i]
+            rank[i, lane], flow[i, lane] = new, new * passed_on[i]
     return change, peak

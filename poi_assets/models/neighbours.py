@@ -53,23 +53,19 @@ class Neighbourhoods:
         self.firsts = range(0, len(tree.points), CHUNK)
         self.chunks = in_threads(lambda leaf: _runs(tree, leaf, chord**2), self.firsts, "neighbours")
         self.sizes = np.concatenate([np.empty(0, np.int32), *(sizes for _, _, sizes in self.chunks)])
+        self._prefix = np.zeros((len(tree.order) + 1, LANES), np.int64)
 
-    @property
-    def runs(self) -> int:
-        return sum(len(bounds) // 2 for _, bounds, _ in self.chunks)
-
-    def sums(self, values: Doubles, limit: float) -> Doubles:
-        """The sum of `values` (position × LANES) over the others in each group. None may exceed `limit`."""
+    def sum_others(self, values: Doubles, limit: float) -> None:
+        """Replace each row (position × LANES) by the sum of the others in its group, all within `limit`."""
         # Fixed point: integers that wrap around subtract exactly, however large the prefix sums have grown.
         scale = 2.0 ** (62 - np.frexp(limit)[1])
-        prefix, sums = _prefix_sums(values, scale), np.empty_like(values)
+        _prefix_sums(values, scale, self._prefix)
 
         def add_up(i: int) -> None:
             indptr, bounds, _ = self.chunks[i]
-            _run_sums(indptr, bounds, self.firsts[i] * LEAF, prefix, 1 / scale, sums)
+            _run_sums(indptr, bounds, self.firsts[i] * LEAF, self._prefix, 1 / scale, values)
 
         in_threads(add_up, range(len(self.chunks)))
-        return sums
 
 
 @njit(cache=True, nogil=True)
@@ -208,7 +204,7 @@ def _flips(points: Doubles, leaf: int, firsts: Ints, kinds: Ints, reach: float) 
 
 @njit(cache=True, nogil=True)
 def _append_bounds(flips: Longs, firsts: Ints, indptr: Longs, bounds: Ints) -> None:
-    """Turn each POI's bits into positions. Whether a piece has any is a coin toss, so nothing branches on it."""
+    """Turn each POI's bits into positions, without branching on whether a piece has any."""
     words, size = np.empty(len(flips) + 1, np.int64), indptr[0]
     for i in range(len(indptr) - 1):
         count = 0
@@ -226,13 +222,10 @@ def _append_bounds(flips: Longs, firsts: Ints, indptr: Longs, bounds: Ints) -> N
 
 
 @njit(cache=True, nogil=True)
-def _prefix_sums(values: Doubles, scale: float) -> Longs:
-    prefix = np.empty((len(values) + 1, LANES), np.int64)
-    prefix[0] = 0
+def _prefix_sums(values: Doubles, scale: float, prefix: Longs) -> None:
     for i in range(len(values)):
         for lane in range(LANES):
             prefix[i + 1, lane] = np.uint64(prefix[i, lane]) + np.uint64(np.int64(values[i, lane] * scale))
-    return prefix
 
 
 @njit(cache=True, nogil=True)

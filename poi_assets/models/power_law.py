@@ -102,7 +102,8 @@ def _least(tree: Tree, spots: Doubles, visited: np.ndarray) -> float:
     while depth:
         depth -= 1
         node = nodes[depth]
-        if bounds[depth] >= best or tree.boxes[node, 0] > tree.boxes[node, 3]:
+        # Without the slack, rounding would open every leaf of POIs that share a coordinate.
+        if bounds[depth] >= best - 1e-6 or tree.boxes[node, 0] > tree.boxes[node, 3]:
             continue
         if node >= leaves:
             _log_distances(tree.points[node - leaves], spots, sums)
