@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from poi_assets.errors import Unsupported
 from poi_assets.evaluation.boards import Board
+from poi_assets.models.fused.model import Fused
 from poi_assets.report.blocks import TASKS, Block, Table
 from poi_assets.report.charts import BLUE, chart
 
@@ -15,9 +16,10 @@ NAMES = TASKS | {"first_visit": "First visits at a given time"}
 
 def explain(board: Board) -> list[Block]:
     fits = [entrant for task in board.tasks if (entrant := board.chosen("fused", task))]
-    if not fits:
+    model = fits[0].test.results[0].load_model() if fits else None
+    if not isinstance(model, Fused):
         raise Unsupported("fused has no result")
-    ranker = fits[0].test.results[0].load_model().ranker
+    ranker = model.ranker
     blocks: list[Block] = list(ranker.notices)
     if ranker.ablation.height:
         blocks += _ablation(ranker.ablation)

@@ -15,6 +15,7 @@ from poi_assets.report.claims import Outcome
 
 REGIONS = 8
 TOPICS = 10
+TERMS = 15
 MIN_REGION_POIS = 20
 """A region with fewer has too little text for its topics to be more than the prior."""
 UNCORRELATED = 0.3
@@ -32,11 +33,15 @@ def _topics(board: Board) -> tuple[Dataset, Topics]:
 
 
 def top_terms(board: Board) -> list[Block]:
-    topics = _topics(board)[1]
-    share = topics.theta.mean(axis=0, dtype=float)
-    rows = [
-        [int(t), f"{share[t]:.1%}", topics.top_terms[t]] for t in np.argsort(-share, kind="stable")[:TOPICS]
-    ]
+    data, topics = _topics(board)
+    documents = topics.documents
+    # A tag that only private places have may be someone's name or address.
+    public = np.unique(documents.counts.take(np.unique(documents.document[~data.private])).indices)
+    terms, share = documents.vocabulary["term"].gather(public), topics.theta.mean(axis=0, dtype=float)
+    rows: list[list[Cell]] = []
+    for topic in np.argsort(-share, kind="stable")[:TOPICS]:
+        heaviest = np.argsort(-topics.phi[topic, public], kind="stable")[:TERMS]
+        rows.append([int(topic), f"{share[topic]:.1%}", " ".join(terms.gather(heaviest))])
     caption = f"The {len(rows)} largest of {len(share)} topics, by their share of users' interests."
     return [Table("tlpmf-table-4", caption, ["Topic", "Share", "Top terms"], rows)]
 

@@ -7,7 +7,7 @@ from poi_assets.data.synthetic import generate
 from poi_assets.store.home import Home
 
 HOSTILE = r"=1+1 </td><script>alert(1)</script> $\frac{ & 100% 寿司"
-SECRET = "Secret hideout"
+SECRET = "hideout"
 
 SMALL = """
 models = ["popularity", "als"]
@@ -25,7 +25,7 @@ evaluation.tasks = ["rating", "relative_rank", "any_place", "discover"]
 
 @pytest.fixture(scope="package")
 def source(tmp_path_factory):
-    """Two synthetic cities, with users' text that looks like code, one id like a formula, and private places."""
+    """Two synthetic cities, with text that looks like code, an id like a formula, and private places."""
     town = generate(users=150, pois=200, checkins=6_000, cities=2, seed=2)
     busiest = town.checkins["poi_id"].value_counts().sort("count", "poi_id", descending=True)["poi_id"]
     hostile, secret = (pl.col("poi_id").is_in(busiest[i:20:2].implode()) for i in (0, 1))

@@ -60,7 +60,7 @@ def test_the_page_names_no_user_and_no_private_place(written, source):
     html = (written / "report.html").read_text()
     text = html + "".join(base64.b64decode(data).decode() for data in re.findall(r';base64,([^"]*)"', html))
     assert "_East" in text
-    assert SECRET not in text
+    assert SECRET not in text.lower()
     assert not set(re.findall(r"\bu\d+\b", re.sub(r';base64,[^"]*"', "", text))) & set(
         pl.read_csv(source / "checkins.csv")["user_id"]
     )
