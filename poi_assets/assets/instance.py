@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 import dagster as dg
+import yaml
 
+from poi_assets.assets.event_log import QuickEventLog
 from poi_assets.pipeline import owner, tracking
 from poi_assets.store.files import replacing
 from poi_assets.store.home import DatasetHome, Home
@@ -11,7 +13,6 @@ from poi_assets.store.sql import INSTALLED, PACKAGE
 
 DATASETS = dg.DynamicPartitionsDefinition(name="datasets")
 DATASET_TAG = "poi.dataset"
-SCHEDULED_TAG = "poi.scheduled"
 TEMPLATE = (PACKAGE if INSTALLED else PACKAGE.parent / "dagster_home") / "dagster.yaml"
 UNFINISHED = [
     dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")
@@ -26,7 +27,14 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         if not (home.root / "dagster.yaml").exists():
             with replacing(home.root / "dagster.yaml") as draft:
                 draft.write_bytes(TEMPLATE.read_bytes())
-        return dg.DagsterInstance.from_config(str(home.root))
+        configured = yaml.safe_load((home.root / "dagster.yaml").read_bytes()) or {}
+        if {"storage", "event_log_storage"} & set(configured):
+            return dg.DagsterInstance.from_config(str(home.root))
+        quick = {"module": QuickEventLog.__module__, "class": QuickEventLog.__name__}
+        quick_log = {
+            "event_log_storage": quick | {"config": {"base_dir": str(home.root / "history" / "runs")}}
+        }
+        return dg.DagsterInstance.local_temp(str(home.root), quick_log)
 
 
 def list_datasets(instance: dg.DagsterInstance, home: Home) -> None:

@@ -28,7 +28,7 @@ def bring_up(
     cluster: str | None = None,
     tags: dict[str, str] | None = None,
 ) -> int:
-    """Materialize what the targets need that is stale, and count it. New data on the way is caught up with."""
+    """Materialize what is stale for the targets, and count it. Data added meanwhile is caught up with."""
     watcher, done = watcher or Watcher(), []
     marker = dataset.root / "running"  # left by a run that was cut short, whose records may still be open
 

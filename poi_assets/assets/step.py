@@ -8,12 +8,12 @@ from typing import Any
 
 import dagster as dg
 
-from poi_assets.assets.instance import SCHEDULED_TAG
 from poi_assets.errors import DataChanged
 from poi_assets.pipeline.build import CheckFailed
 from poi_assets.pipeline.graph import Node, flattened
 from poi_assets.pipeline.plan import Plan
 from poi_assets.pipeline.record import Builder, Record, recorded
+from poi_assets.pipeline.tracking import DAGSTER_TAG, SCHEDULED_TAG
 from poi_assets.store import current
 from poi_assets.store.files import write_json
 
@@ -59,7 +59,7 @@ def alert_result(name: str, message: str | None) -> dg.AssetCheckResult:
 
 
 def step(context: dg.AssetExecutionContext, plan: Plan, node: Node, build: Builder) -> Events:
-    tags = {"dagster.run_id": context.run.run_id} | {
+    tags = {DAGSTER_TAG: context.run.run_id} | {
         k: v for k, v in context.run.tags.items() if k == SCHEDULED_TAG
     }
     try:

@@ -1,6 +1,6 @@
 """Commands that fit models."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,11 +34,14 @@ def run(
     """Fit, evaluate and publish: everything that is stale, and nothing else."""
     dataset = Home.locate().dataset(name)
 
+    from poi_assets.pipeline.experiment import load_all
     from poi_assets.pipeline.plan import Plan, goal, targets_of
     from poi_assets.store import current, fits
 
     targets = targets_of(dataset, experiment)
     experiment = targets.experiment.name
+    for problem in load_all(dataset.home, built_in=False)[1].values():
+        say(f"Left out: {problem}")
     if dry_run:
         plan = Plan(dataset)
         stale = plan.stale(targets.nodes(serving=True) if publish else goal(dataset, targets))
@@ -57,4 +60,36 @@ def run(
     say(f"For the results: `poi leaderboard {name}{option}` or `poi report {name}{option}`.")
 
 
-COMMANDS = [run]
+def tune(
+    name: Name,
+    model: Annotated[str, typer.Option(metavar="M", help="The model whose settings are searched.")],
+    trials: Annotated[
+        int, typer.Option(min=1, max=10_000, help="In all, counting those of earlier calls.")
+    ] = 20,
+) -> None:
+    """Search a model's settings on validation data, and write the best as an experiment."""
+    dataset = Home.locate().dataset(name)
+
+    from poi_assets.assets.refresh import bring_up
+    from poi_assets.cli.watch import Bars
+    from poi_assets.pipeline.tuning import Search
+
+    def shown(params: dict[str, Any]) -> str:
+        return ", ".join(
+            f"{key} = {value:.4g}" if isinstance(value, float) else f"{key} = {value}"
+            for key, value in params.items()
+        )
+
+    def finished(number: int, params: dict[str, Any], score: float | None) -> None:
+        say(f"[{number}/{trials}] {'no score' if score is None else f'{score:.4f}'}  {shown(params)}")
+
+    search = Search(dataset, model)
+    bring_up(dataset, search.upstream, Bars())
+    best = search.run(trials, finished)
+    file = search.write(best.params)
+    say(f"Best on validation data, with {best.value:.4f}: {shown(best.params)}")
+    print(file)
+    say(f"To serve it: `poi run {name} --experiment {file.stem} --publish`.")
+
+
+COMMANDS = [run, tune]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from poi_assets.store.sql import FOLDER, PACKAGE, statement
 
-# Parsing every module would cost a run with nothing to do more than all else; the formatter keeps these plain.
+# Patterns rather than a parser, which would be the main cost of a run with nothing to do.
 IMPORT = re.compile(r"^\s*(?:from|import) (poi_assets[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 STATEMENT = re.compile(r"""statement\(\s*["']([\w/]+)["']""")
 

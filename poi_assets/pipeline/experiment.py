@@ -166,10 +166,10 @@ def load(home: Home, name: str) -> Experiment:
         raise UserError(f"{files(home)[name]}: {error}") from None
 
 
-def load_all(home: Home) -> tuple[list[Experiment], dict[str, str]]:
+def load_all(home: Home, built_in: bool = True) -> tuple[list[Experiment], dict[str, str]]:
     """The experiments that can be read, and what is wrong with each of the others."""
     good, broken = [], {}
-    for name in files(home):
+    for name in (name for name, path in files(home).items() if built_in or path.parent != BUILT_IN):
         try:
             good.append(load(home, name))
         except (UserError, OSError) as error:

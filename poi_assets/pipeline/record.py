@@ -11,7 +11,7 @@ from poi_assets.pipeline.graph import Node, flattened
 from poi_assets.pipeline.plan import Plan
 from poi_assets.pipeline.stage import RunId
 from poi_assets.pipeline.targets import best_fits
-from poi_assets.pipeline.tracking import Tracked, tracked
+from poi_assets.pipeline.tracking import DAGSTER_TAG, Tracked, tracked
 from poi_assets.store import artifacts, current
 from poi_assets.store.home import DatasetHome
 
@@ -25,7 +25,7 @@ class Record:
     documents: list[Path]
 
 
-def _pointer(plan: Plan, node: Node, record: Record) -> current.Pointer:
+def _pointer(plan: Plan, node: Node, record: Record, dagster_run: str) -> current.Pointer:
     skipped, portion, fits = record.about.get("skipped"), node.portion, {}
     if node.stage.asset == "evaluation_report" and not skipped:
         fits = best_fits(node.arguments["study"], plan, artifacts.load(plan.folder(node), "choices"))
@@ -33,6 +33,7 @@ def _pointer(plan: Plan, node: Node, record: Record) -> current.Pointer:
         *node.name,
         artifact=plan.artifact(node),
         mlflow_run=record.run.id,
+        dagster_run=dagster_run,
         split=portion and ("full" if portion.part == "full" else portion.split),
         part=portion and portion.part,
         skipped=skipped,
@@ -60,4 +61,4 @@ def recorded(plan: Plan, node: Node, build: Builder, tags: dict[str, str]) -> It
             call(stage.commit, {stage.output: artifacts.load(folder), DatasetHome: dataset, RunId: run.id})
         record = Record(about, run, documents)
         yield record
-    current.point(dataset, _pointer(plan, node, record))
+    current.point(dataset, _pointer(plan, node, record, tags[DAGSTER_TAG]))

@@ -50,10 +50,10 @@ def promote(dataset: DatasetHome, decision: Decision, run_id: str) -> None:
         fits.publish(dataset, publication)
 
 
-def registered(dataset: DatasetHome) -> set[str]:
-    return {
-        str(found.version) for found in client(dataset.home).search_model_versions(f"name = '{dataset.name}'")
-    }
+def registered(dataset: DatasetHome) -> dict[str, str | None]:
+    """The registry's versions, each with the run that holds its files."""
+    found = client(dataset.home).search_model_versions(f"name = '{dataset.name}'")
+    return {str(version.version): version.run_id for version in found}
 
 
 def follow_alias(dataset: DatasetHome) -> None:
@@ -87,5 +87,5 @@ def retire(dataset: DatasetHome, keep: set[str]) -> None:
                 fits.version_file(dataset, known.version).unlink()
         if (live := fits.published(dataset)) and live.version not in keep:
             fits.publication_file(dataset).unlink()
-        for version in registered(dataset) - keep:
+        for version in registered(dataset).keys() - keep:
             client(dataset.home).delete_model_version(dataset.name, version)

@@ -21,6 +21,9 @@ from poi_assets.store.files import read_json, replacing, write_json
 from poi_assets.store.home import DatasetHome, Home
 
 UI_PORT = 5000
+SCHEDULED_TAG = "poi.scheduled"
+"""On the Dagster and MLflow runs of unattended work, which are not kept for ever."""
+DAGSTER_TAG = "dagster.run_id"
 PATH_COLUMNS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),

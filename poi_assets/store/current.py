@@ -21,6 +21,7 @@ class Pointer:
     artifact: str
     """The output's folder, relative to the dataset's artifacts."""
     mlflow_run: str
+    dagster_run: str = ""
     split: str | None = None
     part: str | None = None
     skipped: str | None = None

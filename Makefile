@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m uv pip install --quiet --python $(BIN)/python
+
+.PHONY: demo test test-slow bench bench-sizes lock
+
+demo: .venv/.run
+	$(BIN)/poi demo
+
+test: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+test-slow: .venv/.test
+	$(BIN)/pytest -m slow
+
+PAIRS := lda tlpmf pmf maps interest metrics ingest
+bench: .venv/.bench
+	for threads in 1 2; do for pair in $(PAIRS); do \
+		POI_THREADS=$$threads $(BIN)/python -m benchmarks.$$pair || exit 1; done; done
+
+bench-sizes: .venv/.run
+	$(BIN)/python -m benchmarks.sizes
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/.%: requirements/%.txt pyproject.toml | $(BIN)/uv
+	$(INSTALL) -r $<
+	$(INSTALL) --no-deps -e .
+	touch $@
+
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+lock: | $(BIN)/uv
+	$(COMPILE) --all-extras --group test --group bench -o requirements/bench.txt
+	$(COMPILE) --all-extras --group test -c requirements/bench.txt -o requirements/test.txt
+	$(COMPILE) -c requirements/bench.txt -o requirements/run.txt

@@ -1,0 +1,121 @@
+"""Starting the Dagster and MLflow UIs, and stopping every process they start."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from poi_assets.cli.output import say
+from poi_assets.cli.ports import require_free
+from poi_assets.errors import UserError
+from poi_assets.store.files import write_json
+from poi_assets.store.home import Home
+
+HOST = "127.0.0.1"
+GRACE_SECONDS = 5
+MARK = "POI_UI_PROCESS"
+
+
+def _stop_marked(mark: str) -> None:
+    """End every process that inherited the mark. Some leave their parent and its process group."""
+    import psutil
+
+    for send in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
+        ours = [
+            one for one in psutil.process_iter(["environ"]) if (one.info["environ"] or {}).get(MARK) == mark
+        ]
+        for process in ours:
+            with suppress(psutil.NoSuchProcess):
+                send(process)
+        psutil.wait_procs(ours, GRACE_SECONDS)
+
+
+def ui(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="For Dagster.")] = 3000,
+    mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="For MLflow.")] = 5000,
+) -> None:
+    """Start the Dagster UI with its schedules and sensors, and the MLflow UI. Ctrl-C stops both."""
+    require_free(HOST, port)
+    if own_mlflow := not os.environ.get("MLFLOW_TRACKING_URI"):
+        require_free(HOST, mlflow_port, "--mlflow-port")
+        if port == mlflow_port:
+            raise UserError(f"Dagster and MLflow cannot both use port {port}. Choose another with --port.")
+
+    from poi_assets.assets.instance import list_datasets, open_instance
+    from poi_assets.operations import operations
+    from poi_assets.pipeline import owner, tracking
+
+    home = Home.locate()
+    operations()
+    with open_instance(home) as instance:
+        list_datasets(instance, home)
+    tracking.client(home)
+    commands = {
+        "Dagster": [
+            "dagster",
+            "dev",
+            "-m",
+            "poi_assets.definitions",
+            "-h",
+            HOST,
+            "-p",
+            str(port),
+            "--log-level",
+            "warning",
+        ]
+    }
+    if own_mlflow:
+        write_json(home.root / "mlflow" / "port.json", mlflow_port)
+        store = [
+            "--backend-store-uri",
+            tracking.tracking_uri(home),
+            "--default-artifact-root",
+            tracking.artifact_root(home).as_uri(),
+        ]
+        listen = [
+            "--host",
+            HOST,
+            "--port",
+            str(mlflow_port),
+            "--workers",
+            "1",
+            "--uvicorn-opts",
+            "--log-level warning",
+        ]
+        commands["MLflow"] = ["mlflow", "server", *store, "--no-serve-artifacts", *listen]
+    mark = owner.this_process()
+    environment = os.environ | dict.fromkeys(("POI_HOME", "DAGSTER_HOME"), str(home.root))
+    environment |= {MARK: mark, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PYTHONWARNINGS": "ignore"}
+
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    try:
+        # In the home folder, so that Dagster does not take another home from the working folder's .env.
+        servers = {
+            name: subprocess.Popen(
+                [sys.executable, "-m", *command],
+                cwd=home.root,
+                env=environment,
+                stdout=sys.stderr,
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            for name, command in commands.items()
+        }
+        print(f"Dagster: http://{HOST}:{port}\nMLflow:  {tracking.ui_address(home)}", flush=True)
+        say(f"Both take a few seconds to start. New files go in {home.inbox}/NAME/. Ctrl-C stops.")
+        while not stop.wait(0.5):
+            if ended := [name for name, server in servers.items() if server.poll() is not None]:
+                say(f"{ended[0]} stopped by itself; its own messages are above.")
+                raise typer.Exit(1)
+    finally:
+        _stop_marked(mark)
+
+
+COMMANDS = [ui]
