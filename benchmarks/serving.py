@@ -99,7 +99,7 @@ def paths(name: str, model: str, asked: Queries) -> list[str]:
 
 
 def latency(connection: HTTPConnection, label: str, asked: list[str], limit: int) -> None:
-    """In alternate runs of 50, so that both endpoints meet the same machine and neither the other's caches."""
+    """In alternate runs of 50, so that both endpoints meet the same load on the machine."""
     empty, ours = [], []
     for first in range(0, len(asked), 50):
         empty += [timed(connection, "/health") for _ in range(50)]

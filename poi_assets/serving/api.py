@@ -45,8 +45,9 @@ def add_routes(app: FastAPI, shelf: Shelf, options: ServerOptions) -> None:
         return respond(work(ranker, query), ranker.fit)
 
     async def recommend(dataset: str, query: Query) -> Response:
-        if query.offset + query.n <= INLINE_PLACES and (ranker := shelf.at_hand(dataset, query.model)):
-            return respond(ranker.recommend(query), ranker.fit)
+        ranker = shelf.at_hand(dataset, query.model)
+        if ranker and query.offset + query.n <= INLINE_PLACES and (rules := ranker.catalogue.unchanged()):
+            return respond(ranker.recommend(query, rules), ranker.fit)
         return await run_in_threadpool(answer, dataset, query, Ranker.recommend)
 
     def outcomes(dataset: str, body: Any) -> Response:
@@ -63,31 +64,44 @@ def add_routes(app: FastAPI, shelf: Shelf, options: ServerOptions) -> None:
                 results.append({"status": status_of(error), "detail": str(error)})
         return respond(results, first.fit)
 
-    path = "/v1/{dataset}/recommendations"
-    lists: dict[str, Any] = {"response_model": list[Recommendation], "tags": ["recommend"]}
-
-    @app.get(path, **lists, **described(Query))
     async def recommendations(request: Request) -> Response:
         """The best places for a user, a newcomer's visits, or a visitor."""
         return await recommend(request.path_params["dataset"], from_address(Query, request))
 
-    @app.post(path, **lists, **described(Query, "object"))
     async def recommendations_by_body(request: Request) -> Response:
         """The same, for long lists of places, and to keep ids out of a proxy's log."""
         return await recommend(request.path_params["dataset"], Query.of(await json_body(request)))
 
-    @app.post(f"{path}/batch", response_model=list[Outcome], tags=["recommend"], **described(Query, "array"))
     async def batch(request: Request) -> Response:
         """Many queries at once. One unknown user does not fail the others."""
         return await run_in_threadpool(outcomes, request.path_params["dataset"], await json_body(request))
 
+    def add(path: str, route: Callable[[Request], Any], **about: Any) -> None:
+        app.router.add_api_route(f"/v1/{{dataset}}/{path}", route, **about)
+
     def look_up(name: str, kind: type[Parameters], work: Callable[[Ranker, Any], Any], **about: Any) -> None:
-        def route(request: Request) -> Response:
-            return answer(request.path_params["dataset"], from_address(kind, request), work)
+        async def route(request: Request) -> Response:
+            query = from_address(kind, request)
+            return await run_in_threadpool(answer, request.path_params["dataset"], query, work)
 
-        about = {"name": name, "description": work.__doc__, "tags": ["explore"]} | about
-        app.get(f"/v1/{{dataset}}/{name}", **about, **described(kind))(route)
+        add(
+            name,
+            route,
+            name=name,
+            description=work.__doc__,
+            **{"tags": ["explore"], **about},
+            **described(kind),
+        )
 
+    lists: dict[str, Any] = {"response_model": list[Recommendation], "tags": ["recommend"]}
+    add("recommendations", recommendations, **lists, **described(Query))
+    add("recommendations", recommendations_by_body, **lists, **described(Query, "object"))
+    add(
+        "recommendations/batch",
+        batch,
+        **lists | {"response_model": list[Outcome]},
+        **described(Query, "array"),
+    )
     look_up("similar", SimilarQuery, Ranker.similar, **lists)
     look_up("summary", Parameters, explore.summary)
     look_up("users", UserSearch, explore.users)

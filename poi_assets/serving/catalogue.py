@@ -38,7 +38,7 @@ class Restrictions:
 
 def read_restrictions(dataset: DatasetHome, data: Dataset) -> Restrictions:
     with warehouse.read(dataset) as connection:
-        live = connection.sql(statement("serving/poi_flags")).pl()
+        live = pl.DataFrame(connection.sql(statement("serving/poi_flags")))  # .pl() would import PyArrow
     flags = live.select("poi_id", "closed", private=declared_private(data.home_categories))
     flags = data.pois.select("poi_id").join(flags, on="poi_id", how="left", maintain_order="left")
     return Restrictions(
@@ -60,13 +60,13 @@ class Catalogue:
     def unchanged(self) -> Restrictions | None:
         """The restrictions, if they can be had without reading anything."""
         read = self._read
-        return read[1] if read and read[0] == [stamp(file) for file in self._files] else None
+        return read[1] if read and read[0] == [*map(stamp, self._files)] else None
 
     def now(self) -> Restrictions:
         if known := self.unchanged():
             return known
         with self._lock:
-            stamps = [stamp(file) for file in self._files]  # taken first, so that no change is missed
+            stamps = [*map(stamp, self._files)]  # taken first, so that no change is missed
             if not self._read or self._read[0] != stamps:
                 self._read = stamps, read_restrictions(self._dataset, self._data)
             return self._read[1]

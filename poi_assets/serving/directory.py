@@ -1,8 +1,10 @@
 """Look-ups between the user's own ids and names and a fit's indices."""
 
+import math
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +12,22 @@ import polars as pl
 from poi_assets.arrays import Bools, Ints, Rows
 from poi_assets.data.dataset import Dataset
 from poi_assets.errors import NotFound
+
+CARD = {"poi_id": pl.String, "name": pl.String, "category": pl.String, "lat": pl.Float64, "lon": pl.Float64}
+CARDS_KEPT = 8192
+
+Vector = tuple[float, float, float]
+
+
+def unit_vector(lat: float, lon: float) -> Vector:
+    """`geo.unit_vectors` for one position, at a tenth of NumPy's cost."""
+    phi, lam = math.radians(lat), math.radians(lon)
+    return math.cos(phi) * math.cos(lam), math.cos(phi) * math.sin(lam), math.sin(phi)
+
+
+def _card(cards: pl.DataFrame, place: int) -> tuple[dict[str, Any], Vector | None]:
+    card = dict(zip(CARD, cards.row(place), strict=True))
+    return card, None if card["lat"] is None else unit_vector(card["lat"], card["lon"])
 
 
 def _numbered(ids: pl.Series) -> dict[str, int]:
@@ -21,7 +39,9 @@ class Directory:
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self.cards = data.pois.select("poi_id", "name", "category", "lat", "lon").rechunk()
+        self.cards = data.pois.select(*CARD).rechunk()
+        self.card = lru_cache(CARDS_KEPT)(partial(_card, self.cards))
+        """A place's columns in a list, and its unit vector."""
         self._members: dict[str, Ints] = {}
 
     def warm(self) -> None:

@@ -11,9 +11,11 @@ from poi_assets.errors import UserError
 from poi_assets.models.base import Model, Queries
 from poi_assets.ranking.top import top_n
 from poi_assets.serving.catalogue import Restrictions, read_restrictions
+from poi_assets.serving.directory import CARD
 from poi_assets.serving.query import MAX_N
 from poi_assets.store.files import replacing
 from poi_assets.store.fits import Fit
+from poi_assets.store.spreadsheet import inert
 
 MAX_ROWS = 100_000_000
 FEATURES_A_WRITE = 100_000
@@ -61,10 +63,7 @@ def export(fit: Fit, out: Path, n: int, as_evaluated: bool = False) -> int:
 
 
 def _csv(lists: pl.DataFrame, pois: pl.DataFrame, path: Path) -> None:
-    # A spreadsheet runs a cell that starts like a formula, and shows one that starts with ' as text.
-    text = pl.col(pl.String)
-    formula = text.str.contains(r"^\s*[=+\-@＝＋－＠]|^[\t\r\n]") & ~text.str.contains(r"^-[0-9]+$")
-    lists.with_columns(pl.when(formula).then(text.str.replace("^", "'")).otherwise(text)).write_csv(path)
+    inert(lists).write_csv(path)
 
 
 def _parquet(lists: pl.DataFrame, pois: pl.DataFrame, path: Path) -> None:
@@ -72,7 +71,7 @@ def _parquet(lists: pl.DataFrame, pois: pl.DataFrame, path: Path) -> None:
 
 
 def _geojson(lists: pl.DataFrame, pois: pl.DataFrame, path: Path) -> None:
-    places = pois.select("poi_id", "name", "category", "lat", "lon")
+    places = pois.select(*CARD)
     point = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
     feature = pl.struct(
         type=pl.lit("Feature"),

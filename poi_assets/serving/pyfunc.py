@@ -34,7 +34,7 @@ class PublishedModel(PythonModel):
             home.dataset(config["dataset"]), Publication(**config["publication"])
         )
 
-    def predict(self, context: Any, model_input, params: Any = None):  # noqa: ANN001, ANN201 - MLflow would enforce them
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """One row per recommendation; `query` is the position of its query in the input."""
         frame = pd.DataFrame(model_input).reset_index(drop=True)
         queries = [_query(row) for row in frame.to_dict("index").values()]

@@ -16,7 +16,7 @@ from poi_assets.ranking.top import top_n
 from poi_assets.serving.catalogue import Catalogue, Restrictions
 from poi_assets.serving.clock import local_time
 from poi_assets.serving.crowd import Crowd
-from poi_assets.serving.directory import Directory, no_place
+from poi_assets.serving.directory import Directory, no_place, unit_vector
 from poi_assets.serving.query import Listing, Query, SimilarQuery
 from poi_assets.serving.reasons import reasons
 from poi_assets.serving.similar import Alike
@@ -37,12 +37,6 @@ def _visits(poi: list[int], time: int) -> Checkins:
     return Checkins(np.array([0, size]), np.array(poi, np.int32), np.full(size, time), np.ones(size, "f4"))
 
 
-def _vector(lat: float, lon: float) -> tuple[float, float, float]:
-    """`geo.unit_vectors` for one position, at a tenth of NumPy's cost."""
-    phi, lam = math.radians(lat), math.radians(lon)
-    return math.cos(phi) * math.cos(lam), math.cos(phi) * math.sin(lam), math.sin(phi)
-
-
 def _both(left: Ints | None, right: Ints | None) -> Ints | None:
     """The POIs in two ascending lists, where None stands for all."""
     if left is None or right is None:
@@ -56,8 +50,9 @@ class Ranker:
         self.fit, self.model, self.directory, self.catalogue = fit, model, directory, catalogue
         self.data = model.data
 
-    def recommend(self, query: Query) -> list[Row]:
-        rules = self.catalogue.now()
+    def recommend(self, query: Query, rules: Restrictions | None = None) -> list[Row]:
+        """`rules` are the catalogue's, where the caller has just checked them."""
+        rules = rules or self.catalogue.now()
         asked = self.person(query, rules)
         chosen = self._category(query, rules)
         if query.candidates is not None:
@@ -117,7 +112,7 @@ class Ranker:
         if query.lat is not None and query.lon is not None:
             if not self.data.has_positions:
                 raise UserError(f"{self.fit.dataset.name} has no coordinates. Leave the position out.")
-            point = np.array([_vector(query.lat, query.lon)])
+            point = np.array([unit_vector(query.lat, query.lon)])
         # Claiming to have visited a private place must not open it.
         fresh = self._may_see(self._places(query.visited), user, rules) if query.visited else []
         time = local_time(query, self.directory, user, fresh)
@@ -171,23 +166,14 @@ class Ranker:
         return np.array(poi[query.offset :], np.int32), scores[query.offset :]
 
     def _rows(self, poi: Ints, scores: list[float], skipped: int, point: Doubles | None) -> list[Row]:
-        here = None if point is None else point.tolist()
+        here = None if point is None else tuple(point.tolist())
         rows = []
         for rank, (place, score) in enumerate(zip(poi.tolist(), scores, strict=True), skipped + 1):
-            poi_id, name, category, lat, lon = self.directory.cards.row(place)
-            km = None
-            if here and lat is not None:
-                km = 2 * EARTH_RADIUS_KM * math.asin(min(math.dist(here, _vector(lat, lon)) / 2, 1))
-            rows.append(
-                {
-                    "rank": rank,
-                    "poi_id": poi_id,
-                    "name": name,
-                    "category": category,
-                    "lat": lat,
-                    "lon": lon,
-                    "distance_km": km,
-                    "score": score,
-                }
+            card, there = self.directory.card(place)
+            km = (
+                2 * EARTH_RADIUS_KM * math.asin(min(math.dist(here, there) / 2, 1))
+                if here and there
+                else None
             )
+            rows.append({"rank": rank, **card, "distance_km": km, "score": score})
         return rows

@@ -1,5 +1,7 @@
 """Why a place suits a person: facts read from the check-ins that every model's signals are made of."""
 
+from functools import lru_cache
+
 import numpy as np
 from numba import njit
 
@@ -36,6 +38,7 @@ def metres(distance: float) -> str:
     return f"{max(10, round(distance / 10) * 10)} m"
 
 
+@lru_cache(maxsize=4096)
 def _wording(kind: int, value: int, category: str | None) -> str:
     if kind == CATEGORY:
         if not category or category.isdecimal():  # known only by id
@@ -73,7 +76,7 @@ def reasons(query: Queries, poi: Ints, categories: list[str | None], private: Bo
         private,
     )
     return [
-        [_wording(kind, value, category) for kind, value in found if kind]
+        [_wording(kind, value, category if kind == CATEGORY else None) for kind, value in found if kind]
         for found, category in zip(facts.tolist(), categories, strict=True)
     ]
 
@@ -116,7 +119,7 @@ def _facts(
         if crowded and len(circle) >= FEWEST_FRIENDS:
             found = _note(facts[i], found, _share(circle, people, CROWD), FRIENDS, 0)
         if walk < WALK_M:
-            found = _note(facts[i], found, True, NEAR_USUAL if usual else NEAR_ONCE, round(walk))
+            found = _note(facts[i], found, True, NEAR_USUAL if usual else NEAR_ONCE, 10 * round(walk / 10))
         if crowded and hour >= 0:
             found = _note(facts[i], found, _busy(hours, place, hour // 6), BUSY, hour // 6)
         if crowded and found < 2 and len(own.indices):

@@ -10,16 +10,15 @@ import polars as pl
 
 from poi_assets.serving import explore
 from poi_assets.serving.catalogue import Catalogue
-from poi_assets.serving.directory import Directory
+from poi_assets.serving.directory import CARD, Directory
 from poi_assets.serving.query import Query, SimilarQuery, UserQuery, position
 from poi_assets.serving.ranker import Ranker
 from poi_assets.store.fits import Fit, Publication, find_fit
 from poi_assets.store.home import DatasetHome, Home
 
-PLACE = {"poi_id": pl.String, "name": pl.String, "category": pl.String, "lat": pl.Float64, "lon": pl.Float64}
 RECOMMENDATION = pl.Schema(
     {"rank": pl.Int64}
-    | PLACE
+    | CARD
     | {"distance_km": pl.Float64, "score": pl.Float64, "reasons": pl.List(pl.String)}
 )
 
@@ -108,7 +107,7 @@ class Recommender:
     def history(self, user: Id) -> pl.DataFrame:
         """The places a user has been, most visited first: poi_id, name, category, lat, lon, visits."""
         rows = explore.history(self.ranker(), UserQuery.of({"user": user}))
-        return pl.DataFrame(rows, PLACE | {"visits": pl.Float64})
+        return pl.DataFrame(rows, CARD | {"visits": pl.Float64})
 
     def ranker(self, model: str | None = None) -> Ranker:
         """The named model or the default, loaded on first use."""

@@ -16,7 +16,6 @@ from poi_assets.serving.ranker import Ranker
 from poi_assets.serving.recommender import Recommender
 from poi_assets.store.fits import publication_file, published
 from poi_assets.store.home import DatasetHome, Home
-from poi_assets.store.warehouse import forgotten
 
 POLL_S = 0.25
 RETRY_S = 10
@@ -56,10 +55,9 @@ class Shelf:
         self._failed: dict[str, tuple[Stamp, float]] = {}
 
     def at_hand(self, name: str, model: str | None) -> Ranker | None:
-        """The model, if it can answer without reading anything."""
+        """The model, if it is loaded."""
         entry = self.entries.get(name)
-        ranker = entry.recommender.loaded(model) if entry else None
-        return ranker if ranker and ranker.catalogue.unchanged() else None
+        return entry.recommender.loaded(model) if entry else None
 
     def recommender(self, name: str) -> Recommender:
         """The dataset's live models. Only a dataset that has none yet makes the caller wait."""
@@ -99,8 +97,7 @@ class Shelf:
     def _refresh(self, dataset: DatasetHome) -> Entry:
         with self._locks[dataset.name]:
             pointer, entry = stamp(publication_file(dataset)), self.entries.get(dataset.name)
-            # An erasure withdraws the publication until it has rebuilt. Everyone else is served meanwhile.
-            if entry and (entry.pointer == pointer or (not pointer and forgotten(dataset).digests)):
+            if entry and entry.pointer == pointer:
                 return entry
             entry = self.entries[dataset.name] = Entry(pointer, _open(dataset))
             return entry

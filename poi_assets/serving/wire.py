@@ -3,10 +3,12 @@
 FastAPI's own parameter handling costs more than ranking does, so routes take the bare request.
 """
 
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 
@@ -42,6 +44,13 @@ class Outcome(BaseModel):
 
 class Problem(BaseModel):
     detail: str
+
+
+class BareRoute(APIRoute):
+    """Calls its coroutine with the request and sends what it returns."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
 
 
 def from_address(kind: type[P], request: Request) -> P:
@@ -84,17 +93,17 @@ def _properties(kind: type[Parameters]) -> dict[str, Any]:
     }
 
 
-def described(kind: type[Parameters] | None = None, body: str | None = None) -> dict[str, Any]:
-    """A route's OpenAPI entry. `body` is "object" or "array" where the parameters come as JSON."""
+def described(kind: type[Parameters], body: str | None = None) -> dict[str, Any]:
+    """A route's options. `body` is "object" or "array" where the parameters come as JSON."""
     parameters: list[Any] = [
         {"name": "dataset", "in": "path", "required": True, "schema": {"type": "string"}}
     ]
     extra: dict[str, Any] = {"parameters": parameters, "security": [{}, {"token": []}]}
-    if kind and body:
+    if body:
         one = {"type": "object", "properties": _properties(kind), "example": {"n": 5}}
         schema = one if body == "object" else {"type": "array", "items": one}
         extra["requestBody"] = {"required": True, "content": {"application/json": {"schema": schema}}}
-    elif kind:
+    else:
         for name, schema in _properties(kind).items():
             about = {
                 "required": kind.model_fields[name].is_required(),
@@ -103,4 +112,9 @@ def described(kind: type[Parameters] | None = None, body: str | None = None) -> 
             parameters.append({"name": name, "in": "query", "schema": schema, **about})
     causes = {404: "No such dataset, user, place, category or model", 422: "A bad parameter"}
     responses = {status: {"model": Problem, "description": cause} for status, cause in causes.items()}
-    return {"openapi_extra": extra, "responses": responses}
+    return {
+        "methods": ["POST" if body else "GET"],
+        "route_class_override": BareRoute,
+        "openapi_extra": extra,
+        "responses": responses,
+    }

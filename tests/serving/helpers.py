@@ -41,7 +41,7 @@ def write_files(folder):
         "flagged": ("Secret den", "Hideout"),
         "flat": ("Secret flat", "Home (private)"),
         "unlabelled": ("Secret spot", None),
-        "script": (SCRIPT, "<b>Club</b>"),
+        "script": (SCRIPT, "<b Club"),
         "=1+1": ("Formula", "Diner"),
         "a,b": ("Comma", "Diner"),
         "unvisited": ("Just opened", "Diner"),

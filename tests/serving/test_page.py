@@ -53,6 +53,7 @@ def test_a_click_asks_the_question_and_the_address_keeps_it(page, recommender):
     page.get_by_label("Compare with").select_option("tlpmf")
     expect(page.locator("#map .pin")).to_have_count(20)
     page.locator("#map").click(position={"x": 30, "y": 300})
+    page.wait_for_url(lambda url: "near=" in url)
     near = dict(parse_qsl(urlsplit(page.url).query))["near"]
     for _ in range(2):
         for side, model in (("first", "maps"), ("second", "tlpmf")):
@@ -67,7 +68,7 @@ def test_a_click_asks_the_question_and_the_address_keeps_it(page, recommender):
 
 
 def test_a_place_named_script_stays_text(page, address):
-    page.goto(f"{address}/?near={NEAR}&category=<b>Club</b>")
+    page.goto(f"{address}/?near={NEAR}&category=<b Club")
     expect(page.locator("#lists strong")).to_have_text([SCRIPT])
     page.locator("#map .pin").click()
     expect(page.locator(".leaflet-popup strong")).to_have_text(SCRIPT)

@@ -16,14 +16,14 @@ function distance(km) {
 // A place's name and details, for a list or a popup.
 export function card(place) {
   const details = [
-    place.name ? place.category : place.category && place.poi_id,
+    place.name ? place.category : place.category && "unnamed",
     place.distance_km != null && `${distance(place.distance_km)} away`,
     place.visits && count(place.visits, "visit"),
   ];
   const reasons = (place.reasons ?? []).map((reason) => element("span", {}, reason));
   return element(
     "span",
-    {},
+    { title: place.poi_id },
     element("strong", {}, title(place)),
     " ",
     element("small", {}, details.filter(Boolean).join(" · ")),

@@ -70,7 +70,7 @@ function showDataset({ name, model, version, models }, summary) {
   const size = `${count(summary.users, "user")}, ${count(summary.places, "place")}`;
   $("#about").textContent = `${name}: ${size}, version ${version}`;
   const others = models.map((other) => [other]);
-  offer(fields.model, [["", `${model} (published)`], ...others]);
+  offer(fields.model, [["", `${model} (live)`], ...others]);
   offer(fields.compare, [["", "nothing"], ...others]);
   offer($("#categories"), summary.categories.map((category) => [category]));
   fields.at.disabled = !summary.has_times;
