@@ -73,7 +73,8 @@ def collect(exam: Exam, mark: Callable[[str], Marks]) -> Evaluation:
         except Unsupported as reason:
             skipped[str(task)] = str(reason)
 
-    columns, height = {}, exam.people.height
+    columns: dict[str, pl.Series] = {}
+    height = exam.people.height
     asked = np.zeros(height, bool)
     for person, values, _ in marked.values():
         asked[person] = True

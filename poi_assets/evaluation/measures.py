@@ -60,18 +60,13 @@ MAIN = {
 }
 """The measure that ranks the models on each task."""
 
-_PLACES = [("precision", 10), ("recall", 10), ("recall", 20)]
-SHOWN = {
-    task: [Measure(task, metric, k) for metric, k in names]
-    for task, names in {
-        "discover": _PLACES,
-        "next": [("hit", 1), ("hit", 10), ("first_visit_hit", 10)],
-        "any_place": _PLACES,
-        "cold_start": _PLACES,
-        "rating": [("mean_rmse", None)],
-        "relative_rank": [("hit", 1), ("hit", 50)],
-    }.items()
+_PLACES: list[tuple[str, int | None]] = [("precision", 10), ("recall", 10), ("recall", 20)]
+_SHOWN: dict[str, list[tuple[str, int | None]]] = {
+    "next": [("hit", 1), ("hit", 10), ("first_visit_hit", 10)],
+    "rating": [("mean_rmse", None)],
+    "relative_rank": [("hit", 1), ("hit", 50)],
 }
+SHOWN = {task: [Measure(task, *name) for name in _SHOWN.get(task, _PLACES)] for task in MAIN}
 """What a leaderboard shows beside the main measure."""
 
 

@@ -8,6 +8,7 @@ from poi_assets.evaluation.measures import Measure
 from poi_assets.evaluation.statistics import Interval
 
 Cell = str | int | float | Interval | None
+Row = Sequence[Cell]
 
 FIGURE = re.compile(r"\d+\.\d+%?")
 """A number that is already formatted."""
@@ -39,7 +40,7 @@ class Table:
     """Names its CSV and LaTeX files."""
     caption: str
     header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Row]
 
     def is_numeric(self, column: int) -> bool:
         cells = (row[column] for row in self.rows)

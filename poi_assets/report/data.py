@@ -10,7 +10,7 @@ from matplotlib.colors import LogNorm
 from poi_assets.arrays import Doubles, Rows
 from poi_assets.data.dataset import Dataset, Split
 from poi_assets.errors import Unsupported
-from poi_assets.report.blocks import Block, Cell, Figure, Table, listing
+from poi_assets.report.blocks import Block, Cell, Row, Table, listing
 from poi_assets.report.charts import chart, label, plain_log_ticks
 
 CELLS = 110
@@ -25,7 +25,7 @@ RULES = {
 }
 
 
-def sizes(split: Split) -> list[Cell]:
+def _sizes(split: Split) -> list[Cell]:
     """Users, POIs, check-ins, user-POI pairs, pairs per user and sparsity, over all parts."""
     data = split.data
     held = pl.concat(
@@ -48,7 +48,7 @@ def sizes(split: Split) -> list[Cell]:
     ]
 
 
-def summary(name: str, split: Split, papers: list[list[Cell]]) -> list[Block]:
+def summary(name: str, split: Split, papers: list[Row]) -> list[Block]:
     data = split.data
     aspects = {
         "times": data.has_times,
@@ -71,18 +71,18 @@ def summary(name: str, split: Split, papers: list[list[Cell]]) -> list[Block]:
         sentences.append(f"Check-ins removed by filters: {listing(removed)}.")
     header = ["Data", "Users", "POIs", "Check-ins", "User-POI pairs", "Pairs per user", "Sparsity"]
     caption = "The data after filtering, over all parts."
-    return [" ".join(sentences), Table("data", caption, header, [[name, *sizes(split)], *papers])]
+    return [" ".join(sentences), Table("data", caption, header, [[name, *_sizes(split)], *papers])]
 
 
-def public_visits(data: Dataset) -> Doubles:
+def _public_visits(data: Dataset) -> Doubles:
     """Visits per POI, with none at private places."""
-    return np.bincount(data.visits.indices, data.visits.values, data.n_pois) * ~data.private
+    return np.where(data.private, 0.0, np.bincount(data.visits.indices, data.visits.values, data.n_pois))
 
 
 def density_map(split: Split) -> list[Block]:
     data = split.data
     lat, lon = (data.pois[axis].to_numpy() for axis in ("lat", "lon"))
-    visits = public_visits(data) * np.isfinite(lat)
+    visits = _public_visits(data) * np.isfinite(lat)
     if not visits.any():
         raise Unsupported("no public place that was visited has coordinates")
     by_region = np.bincount(data.region, visits)
@@ -91,8 +91,7 @@ def density_map(split: Split) -> list[Block]:
     views[label(data.region_names[top])] = (visits > 0) & (data.region == top)
     panels = [partial(_density, lat=lat[s], lon=lon[s], visits=visits[s], title=t) for t, s in views.items()]
     caption = "Where the training check-ins are. Private places and the outermost 0.2% are left out."
-    figure: Figure = chart(caption, *panels, height=4.2)
-    return [figure]
+    return [chart(caption, *panels, height=4.2)]
 
 
 def _density(axes: Axes, lat: Doubles, lon: Doubles, visits: Doubles, title: str) -> None:

@@ -9,7 +9,7 @@ from poi_assets.evaluation.boards import Board, Entrant
 from poi_assets.evaluation.lists import HEAD_SHARE
 from poi_assets.evaluation.measures import DEPTH, MAIN, Measure
 from poi_assets.evaluation.statistics import MIN_USERS, asked, intervals
-from poi_assets.report.blocks import TASKS, Block, Table, title
+from poi_assets.report.blocks import TASKS, Block, Row, Table, title
 
 MAX_REGIONS = 6
 
@@ -51,7 +51,7 @@ def rare_places(board: Board) -> list[Block]:
         f"{TASKS['discover']}: recall of all true places, and of the tail: "
         f"those outside the most visited {HEAD_SHARE:.0%}."
     )
-    rows = [[e.model, *(e.test.figures[m] for m in measures)] for e in standings]
+    rows: list[Row] = [[e.model, *(e.test.figures[m] for m in measures)] for e in standings]
     return [Table("rare-places", caption, ["Model", *map(title, measures)], rows)]
 
 

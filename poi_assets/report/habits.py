@@ -8,7 +8,7 @@ from poi_assets.arrays import Doubles, Longs
 from poi_assets.data.dataset import NO_TIME, Dataset, hour_of_week
 from poi_assets.data.geo import distance_km
 from poi_assets.errors import Unsupported
-from poi_assets.report.blocks import Block, Cell, Table
+from poi_assets.report.blocks import Block, Row, Table
 from poi_assets.report.charts import chart, label, plain_log_ticks
 from poi_assets.report.claims import Outcome
 
@@ -85,7 +85,7 @@ def categories(data: Dataset) -> list[Block]:
     if not top:
         raise Unsupported("no visited place has a category")
     names = [data.pois.filter(pl.Series(data.category == c))["category"][0] for c in top]
-    rows: list[list[Cell]] = [
+    rows: list[Row] = [
         [name, int(row.sum()), f"{row[:24].argmax():02}:00" if row[:24].any() else None]
         for name, row in zip(names, counts[top], strict=True)
     ]

@@ -10,7 +10,7 @@ from poi_assets.evaluation.boards import Board, Entrant
 from poi_assets.evaluation.measures import CUTOFFS, MAIN, Measure
 from poi_assets.evaluation.statistics import intervals
 from poi_assets.report import habits
-from poi_assets.report.blocks import TASKS, Block, Cell, Table, title
+from poi_assets.report.blocks import TASKS, Block, Row, Table, title
 from poi_assets.report.charts import chart, curve
 from poi_assets.report.claims import Claim, Outcome, beats, judge
 from poi_assets.report.outline import Outline
@@ -28,7 +28,7 @@ WEIGHTS = {
 }
 """The model that each weight is tuned on, its setting, and the paper's choice."""
 
-DATA: list[list[Cell]] = [
+DATA: list[Row] = [
     ["The paper's Weeplaces", 15_799, 971_309, 7_658_368, None, None, None],
     ["The paper's Gowalla", 319_063, 2_844_076, 36_001_959, None, None, None],
 ]
@@ -129,9 +129,9 @@ def _comparison(board: Board, task: str) -> list[Block]:
     if not standings:
         board.find("maps", task, {})  # raises the reason
     means = [Measure(task, metric) for metric in METRICS]
-    averages = [[e.model, *intervals(averaged(e, task), means).values()] for e in standings]
+    averages: list[Row] = [(e.model, *intervals(averaged(e, task), means).values()) for e in standings]
     by_length = [Measure(task, metric, k) for metric in METRICS for k in CUTOFFS]
-    rows = [[e.model, *(e.test.figures[m].value for m in by_length)] for e in standings]
+    rows: list[Row] = [(e.model, *(e.test.figures[m].value for m in by_length)) for e in standings]
 
     def draw(axes: Axes, metric: str) -> None:
         for entrant in sorted(standings, key=lambda entrant: entrant.model):
@@ -174,7 +174,7 @@ def _printed() -> list[Block]:
 
 
 def _weights(board: Board) -> list[Block]:
-    main, rows = MAIN["any_place"], list[list[Cell]]()
+    main, rows = MAIN["any_place"], list[Row]()
     for symbol, (model, key, printed) in WEIGHTS.items():
         for value in sorted(
             {e.settings[key] for e in board.by_model.get(model, []) if main.task in e.test.tasks}

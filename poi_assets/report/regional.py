@@ -9,7 +9,7 @@ from poi_assets.errors import Unsupported
 from poi_assets.evaluation.boards import Board
 from poi_assets.models.tlpmf import TlPmf
 from poi_assets.models.topics import Topics, regional_topics
-from poi_assets.report.blocks import Block, Cell, Table
+from poi_assets.report.blocks import Block, Row, Table
 from poi_assets.report.charts import chart, label
 from poi_assets.report.claims import Outcome
 
@@ -38,7 +38,7 @@ def top_terms(board: Board) -> list[Block]:
     # A tag that only private places have may be someone's name or address.
     public = np.unique(documents.counts.take(np.unique(documents.document[~data.private])).indices)
     terms, share = documents.vocabulary["term"].gather(public), topics.theta.mean(axis=0, dtype=float)
-    rows: list[list[Cell]] = []
+    rows: list[Row] = []
     for topic in np.argsort(-share, kind="stable")[:TOPICS]:
         heaviest = np.argsort(-topics.phi[topic, public], kind="stable")[:TERMS]
         rows.append([int(topic), f"{share[topic]:.1%}", " ".join(terms.gather(heaviest))])
@@ -76,7 +76,7 @@ def correlation(board: Board) -> list[Block]:
             axes.text(j + 0.5, i + 0.5, f"{value:.2f}", ha="center", va="center", color=colour)
         axes.figure.colorbar(image, label="Pearson's r")
 
-    rows: list[list[Cell]] = [
+    rows: list[Row] = [
         [name, *(float(r[i, j]) if j > i else None for j in range(1, len(names)))]
         for i, name in enumerate(names[:-1])
     ]

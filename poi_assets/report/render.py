@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+from collections.abc import Sequence
 
 import jinja2
 import polars as pl
@@ -24,11 +25,11 @@ LATEX = str.maketrans(
 def as_csv(table: Table) -> str:
     """Full precision, with each interval's bounds in columns of their own."""
     bounded = [any(isinstance(row[i], Interval) for row in table.rows) for i in range(len(table.header))]
-    names = [[name, f"{name} low", f"{name} high"] for name in table.header]
-    spread = [[c if isinstance(c, Interval) else (c, None, None) for c in row] for row in table.rows]
+    spread: list[list[Sequence[Cell]]] = [[(name, f"{name} low", f"{name} high") for name in table.header]]
+    spread += [[c if isinstance(c, Interval) else (c, None, None) for c in row] for row in table.rows]
     rows = [
         [value for cell, wide in zip(row, bounded, strict=True) for value in cell[: 3 if wide else 1]]
-        for row in (names, *spread)
+        for row in spread
     ]
     words = pl.DataFrame({"text": [cell for row in rows for cell in row if isinstance(cell, str)]})
     safe = dict(zip(words["text"], inert(words)["text"], strict=True))

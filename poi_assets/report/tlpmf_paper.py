@@ -10,7 +10,7 @@ from poi_assets.evaluation.leaderboard import MEAN_PREDICTOR
 from poi_assets.evaluation.measures import MAIN, PERCENTILES, Measure
 from poi_assets.evaluation.statistics import Interval
 from poi_assets.report import regional
-from poi_assets.report.blocks import Block, Cell, Table, number, title
+from poi_assets.report.blocks import Block, Row, Table, number, title
 from poi_assets.report.charts import GREY, chart, curve
 from poi_assets.report.claims import Claim, Outcome, beats, judge
 from poi_assets.report.outline import Outline
@@ -22,7 +22,7 @@ RMSE, TOP_TENTH = MAIN["rating"], MAIN["relative_rank"]
 PMF, T, TL, L = "PMF", "TL-PMF T", "TL-PMF TL", "TL-PMF L"
 GAMMA = {T: 1, TL: 0.5, L: 0}
 
-DATA: list[list[Cell]] = [["The paper's Foursquare", 35_025, 49_779, None, 1_080_824, "30.85", "99.94%"]]
+DATA: list[Row] = [["The paper's Foursquare", 35_025, 49_779, None, 1_080_824, "30.85", "99.94%"]]
 SHAPES = [(10, 30), (10, 50), (30, 30), (30, 50)]
 """D and K of each column of table 5."""
 TABLE_5 = {
@@ -123,7 +123,7 @@ def _figure(board: Board, name: str | float, measure: Measure, *shape: int) -> I
 def _dimensions(board: Board) -> list[Block]:
     pmf = variant(board, PMF, "rating").test
     ours = {name: [_figure(board, name, RMSE, *shape) for shape in SHAPES] for name in TABLE_5}
-    rows: list[list[Cell]] = [[name, *figures] for name, figures in ours.items()]
+    rows: list[Row] = [[name, *figures] for name, figures in ours.items()]
     rows.append(["The training mean", *[pmf.figures[MEAN_PREDICTOR]] * len(SHAPES)])
     rows += [[f"{name}, in the paper", *figures] for name, figures in TABLE_5.items()]
     mean = pmf.figures[MEAN_PREDICTOR].value
@@ -154,7 +154,7 @@ def _gamma_sweep(board: Board) -> list[Block]:
 
     levels = {PMF: pmf[RMSE].value, "The training mean": pmf[MEAN_PREDICTOR].value}
     printed = [Interval(value, value, value) for value in TABLE_6.values()]
-    rows: list[list[Cell]] = [["This data", *sweep], ["The paper", *TABLE_6.values()]]
+    rows: list[Row] = [["This data", *sweep], ["The paper", *TABLE_6.values()]]
     return [
         Table(
             "tlpmf-table-6", "RMSE by γ, at D = 10 and K = 30.", ["", *(f"γ = {g}" for g in TABLE_6)], rows
