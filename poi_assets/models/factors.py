@@ -49,7 +49,7 @@ class PmfSettings(FactorSettings):
     section: ClassVar[str] = "pmf"
     search: ClassVar = {"d": [16, 32, 64], "regularization": (1.0, 50.0), "zeros": [2, 4, 8]}
 
-    regularization: float = Field(8.0, ge=1e-6, le=1e6)
+    regularization: float = Field(6.0, ge=1e-6, le=1e6)
 
 
 class TlPmfSettings(FactorSettings):

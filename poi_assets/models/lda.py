@@ -3,11 +3,13 @@
 Eight documents are sampled side by side, one per vector lane, so drawing a topic takes no branch.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from poi_assets.arrays import Doubles, Floats, Ints, Longs, Rows
+from poi_assets.environment import threads
 from poi_assets.models.shares import bundles, deal
 from poi_assets.models.simd import (
     LANES,
@@ -30,8 +32,11 @@ from poi_assets.models.simd import (
 from poi_assets.progress import track
 from poi_assets.threads import in_threads
 
-SHARDS = 4
-"""Each samples against its own copy of the term counts, and the copies are merged after every sweep."""
+SHARDS = 8
+"""Each samples against its own copy of the term counts, and the copies are merged after every sweep.
+
+A corpus with few tokens per count gets fewer shards, since merging would take longer than sampling.
+"""
 
 LONGEST = 10_000
 """A longer document is thinned evenly to this many tokens."""
@@ -67,9 +72,10 @@ def fit(
 ) -> tuple[Floats, Doubles]:
     """φ as term × topic, padded to whole vectors, and each sweep's mean log p(token | all the others)."""
     sizes = lengths(documents)
+    hands = min(2 ** max(int(sizes.sum() // (terms * k)).bit_length(), 1), SHARDS)
     shards = [
         _lay_out(documents, sizes, share, seed, True)
-        for share in deal(bundles(sizes, np.flatnonzero(sizes)), SHARDS)
+        for share in deal(bundles(sizes, np.flatnonzero(sizes)), hands)
     ]
     prior = padded(np.full((1, k), alpha))[0]
     chains = [_new_chain(corpus, len(prior)) for corpus in shards]
@@ -80,9 +86,10 @@ def fit(
     def sample(shard: int) -> float:
         return _sweep(shards[shard], chains[shard], copies[shard], totals.copy(), prior, float(beta), sweep)
 
-    for sweep in track(range(sweeps + 1), "LDA sweeps", sweeps + 1):
-        curve[sweep] = sum(in_threads(sample, range(len(shards))))
-        _merge(copies, counts, totals, float(beta))
+    with ThreadPoolExecutor(threads()) as pool:  # one for all sweeps, which may take a millisecond each
+        for sweep in track(range(sweeps + 1), "LDA sweeps", sweeps + 1):
+            curve[sweep] = sum(pool.map(sample, range(len(shards))))
+            _merge(copies, counts, totals, float(beta))
     sizes = sizes[sizes > 0]
     curve = (curve[1:] * np.log(2) - np.sum(sizes * np.log(sizes - 1 + k * alpha))) / sizes.sum()
     return padded((counts[:, :k] + beta) / (totals[:k] + terms * beta)), curve

@@ -85,7 +85,7 @@ def _least_squares(ratings: Ratings, fixed: Floats, rows: Floats, d: int, regula
     objectives = np.zeros(len(rows))
     in_threads(
         lambda share: _solve_bundles(ratings, fixed, rows, share, d, regularization, objectives),
-        deal(bundled, min(threads(), 1 + len(ratings.other) // TASK)),
+        deal(bundled, min(4 * threads(), 1 + len(ratings.other) // TASK)),
     )
     return float(objectives.sum())
 

@@ -25,7 +25,7 @@ class TopicSettings(Settings):
     search: ClassVar = {"k": [10, 20, 30, 50], "alpha": (0.01, 2.0)}
 
     k: int = Field(30, ge=2, le=1000)
-    alpha: Annotated[float, Field(ge=1e-3, le=1000)] | Literal["paper"] = 0.1
+    alpha: Annotated[float, Field(ge=1e-3, le=1000)] | Literal["paper"] = 0.5
     """The prior on a document's topics. The paper's is 50/K."""
     beta: float = Field(0.1, ge=1e-3, le=1000)
     """The prior on a topic's terms."""

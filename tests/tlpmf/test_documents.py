@@ -66,7 +66,7 @@ def test_a_user_has_one_copy_of_each_place_and_equal_places_share_a_document():
 
 
 def test_popularity_is_scaled_within_each_region():
-    checkins = visits(*map(tuple, ["ua", "ua", "ua", "va", "wa", "ub", "vb", "vb", "vb", "uc", "ud", "ud", "ue", "uf"]))
+    checkins = visits(*zip("uuuvwuvvvuuuuu", "aaaaabbbbcddef", strict=True))
     pois = pl.DataFrame({"poi_id": list("abcxdef"), "region": list("NNNNSSW")})
     scores = dict(score_popularity(dataset_of(checkins, pois)).table.collect().iter_rows())
     # In S no place has two visitors, and in W none has two check-ins either.
