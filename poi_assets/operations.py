@@ -1,17 +1,20 @@
 """Settings for running unattended, from `POI_*` environment variables."""
 
 import os
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field, ValidationError
 
 from poi_assets.errors import UserError
 
+CRON = r"^(@\w+|\S+( +\S+){4})$"
+
 
 class Operations(BaseModel):
-    cron: str = "0 3 * * *"
+    cron: str = Field("0 3 * * *", pattern=CRON)
     """When stale partitions are refreshed."""
-    gc_cron: str = "0 6 * * *"
-    timezone: str = "UTC"
+    gc_cron: str = Field("0 6 * * *", pattern=CRON)
+    timezone: ZoneInfo = ZoneInfo("UTC")
     cluster: str | None = None
     """The Dask scheduler for scheduled runs."""
     settle_seconds: float = Field(30, ge=0)

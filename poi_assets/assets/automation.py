@@ -106,7 +106,9 @@ def schedules(
 ) -> list[dg.ScheduleDefinition]:
     def daily(name: str, cron: str):  # noqa: ANN202 - Dagster's decorator
         running = dg.DefaultScheduleStatus.RUNNING
-        return dg.schedule(cron, job=job[name], execution_timezone=settings.timezone, default_status=running)
+        return dg.schedule(
+            cron, job=job[name], execution_timezone=settings.timezone.key, default_status=running
+        )
 
     @daily("refresh", settings.cron)
     def nightly_refresh(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:

@@ -40,7 +40,7 @@ def collect_garbage(dataset: DatasetHome) -> int:
 
 
 def erase(dataset: DatasetHome, user: str, watcher: Watcher | None = None) -> list[Path]:
-    """Forget a user, rebuild what is served, and purge all that held them. Gives the input files left alone."""
+    """Forget a user, rebuild what is served, and purge all that held them. Gives the imported files."""
     marker = fits.erasure_marker(dataset)
     resumed = marker.exists()
     marker.touch()

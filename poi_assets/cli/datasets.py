@@ -55,7 +55,8 @@ def _state(dataset: DatasetHome) -> "Iterator[str]":
     plan, live, serving = Plan(dataset), fits.published(dataset), current.serving_experiment(dataset)
     facts = plan.facts
     span = f", from {facts.first_time:%Y-%m-%d} to {facts.last_time:%Y-%m-%d}" if facts.has_times else ""
-    yield f"{dataset.name}: {facts.checkins:,} check-ins by {facts.users:,} users at {facts.pois:,} places{span}"
+    counts = f"{facts.checkins:,} check-ins by {facts.users:,} users at {facts.pois:,} places"
+    yield f"{dataset.name}: {counts}{span}"
     yield (
         f"Serving: {live.champion}, version {live.version}, from {live.experiment}"
         if live
@@ -157,9 +158,7 @@ def forget(name: Name, user: Annotated[str, typer.Option(metavar="U", help="The 
         *erase(dataset, user, Bars()),
         *(path for path in (dataset.home.inbox / name).rglob("*") if path.is_file()),
     }
-    say(
-        "The user is erased, and no later import brings them back. These input files are yours, and were left alone:"
-    )
+    say("The user is erased, and no later import brings them back. Your own input files were left alone:")
     print(printable("\n".join(sorted(map(str, inputs)))))
 
 

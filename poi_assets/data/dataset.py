@@ -75,7 +75,7 @@ class Dataset:
     users: pl.DataFrame
     """user_id"""
     pois: pl.DataFrame
-    """poi_id, name, lat, lon, category, category_path (levels joined by ">"), tags (a list), region, timezone"""
+    """poi_id, name, lat, lon, category, category_path (joined by ">"), tags, region, timezone"""
     region_names: list[str]
     region_start: Longs
     """Region r holds the POIs from region_start[r] up to region_start[r + 1]."""

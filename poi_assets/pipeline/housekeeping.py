@@ -115,7 +115,7 @@ def purge(dataset: DatasetHome) -> None:
 
 
 def delete(dataset: DatasetHome) -> None:
-    """Delete a dataset and all that MLflow has of it. The hashes of erased users stay, and so does the inbox."""
+    """Delete a dataset and all that MLflow has of it. Its inbox and the hashes of erased users stay."""
     mlflow = tracking.client(dataset.home)
     registry.retire(dataset, set())
     with suppress(MlflowException):  # it was never published

@@ -118,7 +118,7 @@ class Search:
     def run(
         self, trials: int, finished: Callable[[int, dict[str, Any], float | None], None]
     ) -> optuna.trial.FrozenTrial:
-        """Go on until the study has that many trials, and give the best. The first has the settings as they are."""
+        """Go on until the study has that many trials, and give the best. The first changes no setting."""
         dataset, plan, why = self.dataset, Plan(self.dataset), ""
         with (
             dataset.lock("use", shared=True),

@@ -1,0 +1,76 @@
+import json
+
+import mlflow
+import pandas as pd
+import polars as pl
+import pytest
+
+from poi_assets.pipeline import registry, tracking
+from poi_assets.pipeline.guard import decide
+from poi_assets.store import fits
+from tests.pipeline_tools import write_experiment
+
+FITTED = {(model, "v"): {"artifact": model} for model in ("fused", "als", "popularity")}
+
+
+def choice(model, score, *worse_than):
+    return {"model": model, "variant": "v", "score": score, "worse_than": list(worse_than)}
+
+
+@pytest.mark.parametrize(
+    ("choices", "live", "champion"),
+    [
+        ([choice("fused", 0.3), choice("als", 0.29)], None, "fused"),
+        ([choice("fused", 0.3), choice("als", 0.29)], "als", "als"),
+        ([choice("fused", 0.3), choice("als", 0.2, "fused")], "als", "fused"),
+        ([choice("fused", 0.3), choice("als", 0.29)], "maps", "fused"),
+        (
+            [choice("fused", 0.3), choice("popularity", 0.29), choice("als", 0.28, "popularity")],
+            "als",
+            "fused",
+        ),
+    ],
+)
+def test_the_kind_of_model_changes_only_for_a_significant_gain(choices, live, champion):
+    decision = decide("default", choices, FITTED, live)
+    assert (decision.champion, decision.accepted) == (champion, True)
+
+
+def test_a_fit_worse_than_popularity_does_not_replace_the_champion_and_says_why(light, poi):
+    write_experiment(light.home, "poor", 'models = ["pmf"]\n[pmf]\nratings = "counts"\nlink = "logistic"')
+    outcome = poi("run", "town", "--experiment", "poor", "--publish")
+    assert outcome.code == 0 and fits.published(light).version == "1"
+    for text in (outcome.err, poi("status", "town").out):
+        assert "pmf is significantly worse than popularity" in text
+    assert list(registry.registered(light)) == ["1"]
+
+
+def test_the_registered_champion_gives_the_same_list_as_the_command(full, poi, town, monkeypatch):
+    user = town.checkins["user_id"][0]
+    tracking.client(full.home)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking.tracking_uri(full.home))
+    served = mlflow.pyfunc.load_model("models:/town@champion").predict(pd.DataFrame({"user": [user]}))
+    listed = [row["poi_id"] for row in json.loads(poi("recommend", "town", "--user", user, "--json").out)]
+    assert served["poi_id"].tolist() == listed
+    stored = poi("sql", "town", f"SELECT poi_id FROM recommendations WHERE user_id = '{user}' ORDER BY rank")
+    assert pl.read_csv(stored.out.encode())["poi_id"].to_list() == listed
+
+
+def test_moving_the_alias_rolls_back_until_the_data_changes(light, poi, another_day):
+    def append(day):
+        poi("add", "town", another_day(day), "--append")
+        assert poi("run", "town").code == 0
+
+    append(1)
+    tracking.client(light.home).set_registered_model_alias("town", "champion", "1")
+    registry.follow_alias(light)
+    assert poi("run", "town").code == 0
+    assert fits.published(light).version == "1" and "rolled back" in poi("status", "town").out
+    append(2)
+    assert fits.published(light).version == "3"
+
+
+def test_a_lost_pointer_is_restored_from_the_registry(light, poi):
+    before = fits.published(light)
+    fits.publication_file(light).unlink()
+    assert poi("run", "town").code == 0 and fits.published(light) == before
