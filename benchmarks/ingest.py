@@ -21,9 +21,13 @@ EXPORT = """
 COPY (
     SELECT 'u' || hash(i) % ($rows // 100) AS user_id, left(md5(poi::VARCHAR), 24) AS poi_id,
         strftime(TIMESTAMP '2012-01-01' + to_seconds(i * 60000000 // $rows), '%Y-%m-%dT%H:%M:%SZ') AS time,
-        round(33 + hash(poi, 1) % 900000 / 1e5, 5) AS lat, round(-115 + hash(poi, 2) % 3300000 / 1e5, 5) AS lon,
+        round(33 + hash(poi, 1) % 900000 / 1e5, 5) AS lat,
+        round(-115 + hash(poi, 2) % 3300000 / 1e5, 5) AS lon,
         'Category ' || poi % 300 AS category
-    FROM (SELECT i, (pow(hash(-i) % 1000003 / 1000003, 2) * ($rows // 14))::BIGINT AS poi FROM range($rows) t(i))
+    FROM (
+        SELECT i, (pow(hash(-i) % 1000003 / 1000003, 2) * ($rows // 14))::BIGINT AS poi
+        FROM range($rows) t(i)
+    )
 ) TO $path
 """
 

@@ -6,7 +6,7 @@ WITH grouped AS (
     WHERE reason IS NULL AND file IN (SELECT file FROM files WHERE kind <> 'friends')
     GROUP BY file, other_id, about
 ),
-tidied AS (SELECT * REPLACE (list_transform(cells, lambda cell: words(tidy(cell))) AS cells) FROM grouped),
+tidied AS (SELECT * REPLACE (list_transform(cells, lambda cell: nfc_normalize(words(tidy(cell)))) AS cells) FROM grouped),
 parsed AS (
     SELECT
         *,

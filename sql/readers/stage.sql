@@ -29,6 +29,7 @@ judged AS (
                 WHEN friend_id IS NULL THEN 'no friend' WHEN friend_id = user_id THEN 'own friend'
             END
             WHEN poi_id IS NULL THEN 'no POI'
+            WHEN $kind = 'pois' AND lower(poi_id) = 'total' AND tidy(name) IS NULL THEN 'a row of totals'
             WHEN $has_time AND time IS NULL AND stated_local IS NULL THEN 'no time'
             WHEN time IS NOT NULL AND plausible(moment) IS NOT TRUE OR mark <> '' AND zone IS NULL THEN 'unreadable time'
             WHEN east IS NULL AND words(utc_offset) IS NOT NULL THEN 'unreadable offset'

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import unicodedata
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -59,6 +60,8 @@ FORMS = {
     "all quoted": written(quoting=csv.QUOTE_ALL),
     "extra and reordered": written([[*row[::-1], "note", ""] for row in [HEADER, *ROWS]]),
     "other spellings": written([["userId", "Venue ID", "TIMESTAMP", "Latitude", "lng", "venue_name"], *ROWS]),
+    "decomposed accents": unicodedata.normalize("NFD", written()),
+    "no-break spaces": written().replace(" ", "\xa0"),
     "gzip": gzip.compress(written().encode()),
     "json lines": "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS),
     "nested json": "\n".join(

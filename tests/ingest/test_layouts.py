@@ -49,7 +49,8 @@ DOWNLOADS = {
     ),
     "snap": (
         {
-            "loc-brightkite_totalCheckins.txt": f"5\t\t\n0\t{ISO}Z\t40.7\t-74.0\tee8b\n0\t{ISO}Z\t0.0\t0.0\t00\n",
+            "loc-brightkite_totalCheckins.txt": f"5\t\t\n0\t{ISO}Z\t40.7\t-74.0\tee8b\n"
+            f"0\t{ISO}Z\t0.0\t0.0\t00\n",
             "loc-brightkite_edges.txt": "0\t1\n1\t0\n",
         },
         [("0", "00", LOCAL, None, None, None, []), ("0", "ee8b", LOCAL, 40.7, None, None, [])],
@@ -214,3 +215,8 @@ def test_new_yorkers_in_weeplaces_drink_coffee_in_the_morning(desk, shared_data)
         "WHERE category = 'Coffee Shop' AND region = 'New York'"
     )
     assert 7 <= hour <= 10
+
+
+def test_an_export_with_headers_like_weeplaces_keeps_its_local_times(desk):
+    desk.add(f"user_id,place_id,datetime,lat,lon,city,category\nu,p,{LOCAL},40.7,-74.0,Troy,Bar\n")
+    assert desk.visits() == [("u", "p", LOCAL)]

@@ -88,3 +88,10 @@ def test_files_past_a_limit_or_cut_off_are_refused(desk, monkeypatch):
     monkeypatch.setattr(text, "BLOCK", 1 << 12)
     with pytest.raises(UserError, match="300 times its size"):
         desk.add(gzip.compress(b"user,poi\n" + b"u,p\n" * 10**6))
+
+
+def test_a_poi_table_may_leave_out_empty_cells_but_its_totals_are_no_place(desk):
+    places = "poi,lat,lon,name,tags\np,40.7,-74,Bar\nq,40.8,-74\nTotal,81.5,-148\n"
+    desk.add({"checkins.csv": "user,poi\nu,p\n", "places.csv": places})
+    assert desk.rows("SELECT poi_id, name FROM pois") == [("p", "Bar"), ("q", None)]
+    assert desk.column("SELECT reason FROM rejected_rows") == ["a row of totals"]

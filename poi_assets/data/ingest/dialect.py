@@ -58,10 +58,8 @@ def sniff(lines: list[str], known: Container[str]) -> Dialect | None:
         return None
     rows = readings[delimiter]
     width = mode(len(row) for row in rows.values() if len(row) > 1)
-    # Only a line without digits is passed over as a title: any other may be a damaged row.
-    line, first = next(
-        (line, row) for line, row in rows.items() if len(row) >= width or _has_digit("".join(row))
-    )
+    line = next((line for line, row in rows.items() if not _is_title(row, width)), min(rows))
+    first = rows[line]
     below = [row for number, row in rows.items() if number > line]
     if _is_header(first, below, known):
         return _dialect(delimiter, rows, first, line)
@@ -70,6 +68,14 @@ def sniff(lines: list[str], known: Container[str]) -> Dialect | None:
 
 def _has_digit(cell: str) -> bool:
     return re.search(r"\d", cell) is not None
+
+
+def _is_title(row: list[str], width: int) -> bool:
+    """Whether a row above the table is prose. Any other may be a damaged row, and must be counted."""
+    text = "".join(row)
+    if text in row:  # one cell
+        return " " in text or not _has_digit(text)
+    return len(row) < width and (text.startswith("#") or not _has_digit(text))
 
 
 def _is_header(first: list[str], below: list[list[str]], known: Container[str]) -> bool:

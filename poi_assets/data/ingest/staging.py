@@ -35,10 +35,10 @@ def _fewest_cells(source: Source) -> int:
     named = max(index for index in range(table.width) if not table.header or table.header[index]) + 1
     short = sum(len(row) < named for row in table.sample)
     padded = any(len(row) >= named and not row[named - 1] for row in table.sample)
-    if source.kind == "checkins" and (padded or short < 3):
+    if padded or short < (3 if source.kind == "checkins" else 1):
         return named
     needed = set(source.roles) - set(FREE_TEXT) if source.kind == "checkins" else NEEDS[source.kind]
-    return max(source.roles[role] for role in needed) + 1
+    return max(2, *(source.roles[role] + 1 for role in needed))
 
 
 def _shortest_ending(source: Source) -> int:

@@ -89,7 +89,7 @@ def open_tables(
     start = "".join(lines).lstrip()
     if not start:
         raise NotATable(f"{label} is empty.")
-    if start.startswith(("{", "[{", "[ ", "[\t")):
+    if start.startswith(("{", "[{", "[ ", "[\t")) or sum(line.startswith('{"') for line in lines[:5]) > 2:
         return [_json(connection, text, label, lines)]
     if not (dialect := sniff(lines, known)):
         raise NotATable(f"{label} is not a table: no tab, comma, semicolon or | divides its lines.")
