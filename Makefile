@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m uv pip install --quiet --python $(BIN)/python
+INSTALL := $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
 .PHONY: demo test test-slow bench bench-sizes lock
 
@@ -32,6 +32,7 @@ $(BIN)/uv:
 .venv/.%: requirements/%.txt pyproject.toml | $(BIN)/uv
 	$(INSTALL) -r $<
 	$(INSTALL) --no-deps -e .
+	$(BIN)/python -m compileall -q poi_assets
 	touch $@
 
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml

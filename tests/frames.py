@@ -30,7 +30,7 @@ def _completed(frame, defaults):
 
 
 def split_of(checkins, pois=None, friendships=None, split="standard", part="train", **settings):
-    """Columns are named as in the warehouse, and only the ids are needed. Settings: filters, privacy, splitting."""
+    """Columns are named as in the warehouse; only ids are needed. Settings: filters, privacy, splitting."""
     checkins = _completed(checkins, CHECKINS)
     pois = checkins.select("poi_id").unique() if pois is None else pois
     nobody = pl.DataFrame(schema={"user_id": pl.String, "friend_id": pl.String})

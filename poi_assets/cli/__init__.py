@@ -1,11 +1,10 @@
 """The `poi` command. Each module imports heavy libraries inside its commands, so that help is instant."""
 
-import importlib
-import pkgutil
 import sys
 
 import typer
 
+from poi_assets.cli import add, datasets, demo, results, run, serve, ui
 from poi_assets.cli.output import say
 from poi_assets.errors import UserError
 
@@ -18,9 +17,8 @@ def application() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
-    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
-        for command in getattr(importlib.import_module(module.name), "COMMANDS", ()):
+    for module in (demo, add, run, results, serve, ui, datasets):
+        for command in module.COMMANDS:
             app.command(command.__name__.rstrip("_"))(command)
     return app
 
