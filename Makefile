@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: demo test test-slow bench bench-sizes lock
+.PHONY: demo test test-slow test-wheel bench bench-sizes lock
 
 demo: .venv/.run
 	$(BIN)/poi demo
@@ -16,6 +16,9 @@ test: .venv/.test
 
 test-slow: .venv/.test
 	$(BIN)/pytest -m slow
+
+test-wheel: .venv/.test
+	$(BIN)/pytest -m slow tests/slow/test_packaging.py -k wheel
 
 PAIRS := lda tlpmf pmf maps interest metrics ingest
 bench: .venv/.bench

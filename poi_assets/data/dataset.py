@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numba import njit
 
 from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows, gather, owners, pointers
 from poi_assets.data.atlas import Atlas
@@ -14,11 +15,13 @@ NO_TIME = np.iinfo(np.int64).min
 """Stands for a missing time. Times are local wall-clock seconds since 1970."""
 
 
+@njit(cache=True, nogil=True)
 def hour_of_week(time: Longs) -> Ints:
     """Hours since Monday 00:00, or -1 without a time."""
-    return np.where(time == NO_TIME, -1, (time // 3600 + 72) % 168).astype(
-        np.int32
-    )  # 1970 began on a Thursday
+    hours = np.empty(len(time), np.int32)
+    for i, seconds in enumerate(time):
+        hours[i] = -1 if seconds == NO_TIME else (seconds // 3600 + 72) % 168  # 1970 began on a Thursday
+    return hours
 
 
 class Checkins(NamedTuple):

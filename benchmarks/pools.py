@@ -1,0 +1,29 @@
+"""What drawing candidates by region and neighbourhood costs in accuracy, on datasets that have been run.
+
+Name the datasets in $POI_HOME. Each model is scored on validation twice: over every place, and over pools.
+"""
+
+import sys
+
+from poi_assets.evaluation.evaluate import evaluate
+from poi_assets.evaluation.settings import EvaluationSettings
+from poi_assets.pipeline.plan import current_study
+from poi_assets.ranking import top
+from poi_assets.store.home import Home
+
+
+def main(names: list[str]) -> None:
+    for name in names:
+        for result in current_study(Home.locate().dataset(name)).results:
+            if result.part == "train" and result.evaluation:
+                model, split, scores = result.load_model(), result.load_split(), []
+                for top.WHOLE in (model.data.n_pois, 0):
+                    scores.append(evaluate(model, split, "train", EvaluationSettings()).headline or 0.0)
+                whole, pooled = scores
+                print(
+                    f"{name} {result.model}: whole {whole:.4f}, pooled {pooled:.4f}, cost {1 - pooled / whole:.1%} limit 2%"
+                )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

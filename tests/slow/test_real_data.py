@@ -1,0 +1,43 @@
+"""The default experiment on every real set, against the reference figures of the models it holds."""
+
+import io
+
+import polars as pl
+import pytest
+
+pytestmark = pytest.mark.slow
+
+# (model, task, metric, k): the least that a faithful implementation reaches.
+FLOORS = {
+    "nyc": {
+        ("history", "next", "hit", 1): 0.9 * 0.175,
+        ("history", "next", "hit", 10): 0.9 * 0.460,
+        ("maps", "next", "hit", 1): 0.9 * 0.163,
+        ("maps", "next", "hit", 10): 0.9 * 0.273,
+    },
+    "capri_gowalla": {
+        ("als", "discover", "precision", 10): 0.9 * 0.0560,
+        ("als", "discover", "recall", 20): 0.9 * 0.0859,
+    },
+    "capri_yelp": {
+        ("als", "discover", "precision", 10): 0.9 * 0.0331,
+        ("als", "discover", "recall", 20): 0.9 * 0.0814,
+        ("tlpmf", "discover", "recall", 10): 0.043,
+    },
+    "lightgcn_gowalla": {},
+    "foursquare_nyc_tsmc2014": {},
+    "foursquare_nyc_ubicomp2013": {},
+    "foursquare_nyc_www2019": {},
+    "weeplaces_head": {},
+}
+
+
+@pytest.mark.parametrize("name", FLOORS)
+def test_the_default_experiment_completes_and_reaches_its_figures(name, shared_data, home, poi):
+    for command in (("add", name, shared_data / name), ("run", name), ("recommend", name)):
+        outcome = poi(*command)
+        assert outcome.code == 0, outcome.err
+    rows = pl.read_csv(io.StringIO(poi("sql", name, "SELECT model, task, metric, k, value FROM metrics").out))
+    measured = {row[:4]: row[4] for row in rows.iter_rows()}
+    assert ("fused", "discover", "precision", 10) in measured
+    assert {key: measured[key] for key, floor in FLOORS[name].items() if measured[key] < floor} == {}
