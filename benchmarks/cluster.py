@@ -14,7 +14,11 @@ from poi_assets.data.synthetic import generate
 from poi_assets.pipeline.stage import catalog
 from poi_assets.store.home import Home
 
-SWEEP = 'models = ["als"]\n[als]\nfactors = 128\nregularization = [10, 20, 40, 80]\n[evaluation]\ntasks = ["discover"]'
+SWEEP = """
+models = ["als"]
+als = { factors = 128, regularization = [10, 20, 40, 80] }
+evaluation = { tasks = ["discover"] }
+"""
 
 
 def sweep(files: Path, workers: int) -> tuple[float, str]:

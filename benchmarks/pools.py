@@ -20,9 +20,8 @@ def main(names: list[str]) -> None:
                 for top.WHOLE in (model.data.n_pois, 0):
                     scores.append(evaluate(model, split, "train", EvaluationSettings()).headline or 0.0)
                 whole, pooled = scores
-                print(
-                    f"{name} {result.model}: whole {whole:.4f}, pooled {pooled:.4f}, cost {1 - pooled / whole:.1%} limit 2%"
-                )
+                figures = f"whole {whole:.4f}, pooled {pooled:.4f}, cost {1 - pooled / whole:.1%}"
+                print(f"{name} {result.model}: {figures} limit 2%", flush=True)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,8 @@ GENERATE = """
 import pathlib, sys
 from poi_assets.data.synthetic import generate
 users, pois, checkins = map(int, sys.argv[2:])
-generate(users=users, pois=pois, checkins=checkins, cities=4 + pois // 20_000).write(pathlib.Path(sys.argv[1]))
+city = generate(users=users, pois=pois, checkins=checkins, cities=4 + pois // 20_000)
+city.write(pathlib.Path(sys.argv[1]))
 """
 
 

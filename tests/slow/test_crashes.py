@@ -26,7 +26,8 @@ import atexit, os, sys
 limit, seen = int(sys.argv.pop(1)), 0
 def count(event, arguments):
     global seen
-    if event in ("open", "os.rename", "os.remove", "os.mkdir", "sqlite3.connect") and os.environ["POI_HOME"] in str(arguments[0]):
+    touching = event in ("open", "os.rename", "os.remove", "os.mkdir", "sqlite3.connect")
+    if touching and os.environ["POI_HOME"] in str(arguments[0]):
         seen += 1
         if seen == limit:
             os.kill(os.getpid(), 9)

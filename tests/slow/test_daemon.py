@@ -17,7 +17,9 @@ pytestmark = pytest.mark.slow
 
 KEYS = '{ assetNodeOrError(assetKey: {path: ["baseline_models"]}) { ... on AssetNode { partitionKeys } } }'
 BACKFILL = """mutation($keys: [String!]) {
-  launchPartitionBackfill(backfillParams: {assetSelection: [{path: ["baseline_models"]}], partitionNames: $keys}) {
+  launchPartitionBackfill(
+    backfillParams: {assetSelection: [{path: ["baseline_models"]}], partitionNames: $keys}
+  ) {
     ... on LaunchBackfillSuccess { backfillId }
   }
 }"""
