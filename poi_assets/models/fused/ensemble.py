@@ -21,8 +21,9 @@ from poi_assets.models.fused.settings import FusedSettings
 from poi_assets.models.fused.trees import Trees, decision, from_sklearn
 from poi_assets.threads import in_threads
 
-MISSES_KEPT = 0.12
+MISSES_KEPT = 0.15
 """The share of a query's wrong candidates that training sees."""
+USUAL_LABELS = 10_000
 SCALING_ROWS = 50_000
 
 
@@ -66,10 +67,11 @@ def fit_ensemble(examples: Examples, settings: FusedSettings) -> Ensemble:
     features, true = examples.features[:, varied], examples.labels > 0
     inputs = np.ascontiguousarray(scaled(scaling, np.ascontiguousarray(features.T)).T)
     offsets = np.where(true, 0, -np.log(MISSES_KEPT)).astype(np.float32)
+    penalty = settings.penalty * float(np.sqrt(USUAL_LABELS / true.sum()))
 
     def network(member: int) -> Network:
         training = inputs, examples.labels, offsets, examples.indptr
-        return fit_network(*training, settings.hidden, settings.penalty, [settings.seed, member])
+        return fit_network(*training, settings.hidden, penalty, [settings.seed, member])
 
     with threadpool_limits(1, "blas"):  # BLAS rounds differently at each thread count
         networks = in_threads(network, range(settings.networks), "networks")

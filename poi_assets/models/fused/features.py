@@ -7,18 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.arrays import Floats, pointers
-from poi_assets.data.dataset import Dataset
+from poi_assets.arrays import Bools, Floats, Rows
+from poi_assets.data.dataset import Checkins, Dataset
 from poi_assets.data.popularity import PopularityScores
 from poi_assets.models.als import Als
 from poi_assets.models.base import Candidates, Gate, Model, Queries
 from poi_assets.models.baselines import History, Popularity
-from poi_assets.models.fused import evidence, geometry, rhythms
-from poi_assets.models.fused.evidence import Asker
+from poi_assets.models.fused import evidence, geometry, habits, timeline
 from poi_assets.models.fused.graph import strongest
 from poi_assets.models.fused.signals import MAX_LINKS, TRAITS, FusionSignals
 from poi_assets.models.maps import Maps
-from poi_assets.models.scoring import lookup, pair_dots, select
+from poi_assets.models.scoring import lookup, pair_dots
 from poi_assets.models.tlpmf import TlPmf
 
 
@@ -39,61 +38,57 @@ class Sources:
     def single_models(self) -> dict[str, Model]:
         return {name: model for name, model in vars(self).items() if isinstance(model, Model)}
 
-    def asker(self, queries: Queries) -> Asker:
-        places = queries.visits._replace(values=rhythms.attachment(queries.checkins, queries.visits))
+    def walk(self, queries: Queries, pool: Candidates, gate: Gate | None, n: int) -> "Pairs":
+        """The n places of the pool that pass the gate and look best at first sight; without a gate, all."""
+        data, signals = self.data, self.signals
+        checkins = habits.latest(queries)
+        places = queries.visits._replace(values=habits.attachment(checkins, queries.visits))
         if len(places.indices) > MAX_LINKS:
             places = strongest(places, MAX_LINKS)
-        return Asker(queries.user, queries.time, places, queries.friends, queries.frequented)
+        point = np.empty((0, 3)) if queries.point is None else queries.point
+        asker = evidence.Asker(queries.user, queries.time, point, places, queries.friends, queries.frequented)
+        land = evidence.Land(
+            data.people, data.region_start, data.xyz, data.checkins, signals.timeline.regions
+        )
+        indptr, poi, walks = evidence.gather(asker, land, signals.graph, signals.groups, pool, gate, n)
+        return Pairs(self, queries, Candidates.separate(indptr, poi), checkins, places, walks)
 
-    @cached_property
-    def roads(self) -> tuple:
-        """What the kernels of `evidence` walk over."""
-        signals = self.signals
-        return self.data.people, signals.graph, signals.groups, self.data.checkins, signals.timeline.regions
 
-    def shortlist(self, queries: Queries, pool: Candidates, gate: Gate, n: int) -> Candidates:
-        """The n places of the pool that pass the gate and look best at first sight."""
-        data = self.data
-        guess = evidence.first_guess(self.asker(queries), pool, data.region_start, *self.roads)
-        if queries.point is not None:
-            guess += 0.01 + 0.5 * pool.spread(self.popularity_scores.score)
-            guess *= geometry.pull(queries.point, pool, data.xyz)
-        best, _ = select(guess, pool, gate, *self.popularity.ties(queries), n)
-        best.sort(axis=1)
-        return Candidates.separate(pointers((best >= 0).sum(axis=1)), best[best >= 0])
+class Pairs(NamedTuple):
+    """Queries and their candidates, with what the walk found out about them."""
 
-    def features(self, queries: Queries, candidates: Candidates) -> Floats:
+    sources: Sources
+    queries: Queries
+    candidates: Candidates
+    checkins: Checkins
+    places: Rows
+    """Each person's places, weighted by how often and how lately they went."""
+    walks: Floats
+    """candidates × evidence.FEATURES"""
+
+    def keep(self, mask: Bools) -> "Pairs":
+        return self._replace(candidates=self.candidates.keep(mask), walks=self.walks[mask])
+
+    def features(self) -> Floats:
         """FEATURES × candidates."""
-        pairs, first = Pairs(self, queries, candidates, self.asker(queries)), 0
-        table = np.empty((len(FEATURES), candidates.offset[-1]), np.float32)
+        table, first = np.empty((len(FEATURES), len(self.walks)), np.float32), 0
         for names, describe in BLOCKS:
-            values = describe(pairs)
+            values = describe(self)
             table[first : first + len(names)] = 0 if values is None else values
             first += len(names)
         return table
 
 
-class Pairs(NamedTuple):
-    sources: Sources
-    queries: Queries
-    candidates: Candidates
-    asker: Asker
-
-
 Values = Floats | tuple | None
-
-
-def _walks(pairs: Pairs) -> Values:
-    return evidence.evidence(pairs.asker, pairs.candidates, *pairs.sources.roads)
 
 
 def _filtered(pairs: Pairs) -> Values:
     signals = pairs.sources.signals
-    return geometry.filtered(pairs.asker.places, pairs.candidates, signals.spectrum, signals.graph.rarity)
+    return geometry.filtered(pairs.places, pairs.candidates, signals.spectrum, signals.graph.rarity)
 
 
 def _place(pairs: Pairs) -> Values:
-    return pairs.candidates.spread(pairs.sources.signals.traits).T
+    return pairs.sources.signals.traits[pairs.candidates.poi].T
 
 
 def _person(pairs: Pairs) -> Values:
@@ -109,7 +104,7 @@ def _person(pairs: Pairs) -> Values:
 
 
 def _counts(pairs: Pairs) -> Values:
-    sources, queries, candidates, _ = pairs
+    sources, queries, candidates, *_ = pairs
     return (
         lookup(queries.visits, candidates),
         candidates.spread(sources.popularity_scores.score),
@@ -119,23 +114,23 @@ def _counts(pairs: Pairs) -> Values:
 
 def _nearness(pairs: Pairs) -> Values:
     data = pairs.sources.data
-    return geometry.nearness(pairs.asker.places, pairs.candidates, data.xyz) if data.has_positions else None
+    return geometry.nearness(pairs.places, pairs.candidates, data.xyz) if data.has_positions else None
 
 
 def _habits(pairs: Pairs) -> Values:
-    sources, queries, candidates, _ = pairs
+    sources, queries, candidates, *_ = pairs
     if not sources.data.has_times:
         return None
-    return rhythms.habits(queries.checkins, queries.time, queries.hour, candidates, sources.signals.groups.of)
+    return habits.habits(pairs.checkins, queries.time, queries.hour, candidates, sources.signals)
 
 
 def _busyness(pairs: Pairs) -> Values:
-    sources, queries, candidates, _ = pairs
+    sources, queries, candidates, *_ = pairs
     data = sources.data
     if not data.has_times:
         return None
-    when = queries.checkins, queries.time, queries.hour
-    return rhythms.busyness(
+    when = pairs.checkins, queries.time, queries.hour
+    return timeline.busyness(
         *when, candidates, sources.signals.timeline, data.hours, data.category, data.region
     )
 
@@ -157,14 +152,14 @@ def _maps(pairs: Pairs) -> Values:
 
 
 BLOCKS: list[tuple[dict[str, str], Callable[[Pairs], Values]]] = [
-    (evidence.FEATURES, _walks),
+    (evidence.FEATURES, lambda pairs: pairs.walks.T),
     (dict.fromkeys(geometry.FILTERED, "collaborative"), _filtered),
     (TRAITS, _place),
     (dict.fromkeys(("own_places", "own_repeats", "own_rarity", "own_friends", "timed"), "query"), _person),
     ({"own_visits": "history", "regional_popularity": "popularity", "als": "collaborative"}, _counts),
     (dict.fromkeys(geometry.NEARNESS, "geography"), _nearness),
-    (rhythms.HABITS, _habits),
-    (dict.fromkeys(rhythms.BUSYNESS, "time"), _busyness),
+    (habits.FEATURES, _habits),
+    (dict.fromkeys(timeline.BUSYNESS, "time"), _busyness),
     (dict.fromkeys(("tlpmf", "interest_match"), "topics"), _tlpmf),
     (
         dict.fromkeys(("category_rank", "spatial_rank", "maps_near", "maps_same", "maps_friends"), "maps"),

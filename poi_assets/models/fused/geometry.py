@@ -1,14 +1,13 @@
 """How close candidates lie to a person's places: on the map, and under the low-pass graph filter."""
 
 import numpy as np
-from numba import njit
 
 from poi_assets.arrays import Doubles, Floats, Rows
 from poi_assets.data.geo import EARTH_RADIUS_KM
 from poi_assets.models.base import Candidates
+from poi_assets.models.fused.kernels import helper, kernel, unordered
 
 WIDTHS_KM = (0.08, 0.4, 2.0, 15.0)
-PULL_KM = 2.0
 FAR_KM = 20_000.0
 NEARNESS = (
     "nearest_km",
@@ -20,7 +19,7 @@ BANDS = 4
 FILTERED = (*(f"low_pass_{band}" for band in range(BANDS)), "low_pass_cosine", "low_pass_favourites")
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def nearness(places: Rows, candidates: Candidates, xyz: Doubles) -> Floats:
     """NEARNESS × candidates: distances to the person's other places, and Cauchy kernels around them."""
     features = np.zeros((N_NEARNESS, candidates.offset[-1]), np.float32)
@@ -64,20 +63,7 @@ def nearness(places: Rows, candidates: Candidates, xyz: Doubles) -> Floats:
     return features
 
 
-@njit(cache=True, nogil=True)
-def pull(point: Doubles, candidates: Candidates, xyz: Doubles) -> Floats:
-    """From 1 at each query's point, falling with the square of the distance beyond PULL_KM."""
-    pulls = np.empty(candidates.offset[-1], np.float32)
-    for q in range(len(point)):
-        for pair in range(candidates.offset[q], candidates.offset[q + 1]):
-            poi, square = candidates.poi[candidates.start[q] + pair - candidates.offset[q]], 0.0
-            for axis in range(3):
-                square += (xyz[poi, axis] - point[q, axis]) ** 2
-            pulls[pair] = 1 / (1 + (square if square < 4 else 4) * (EARTH_RADIUS_KM / PULL_KM) ** 2)
-    return pulls
-
-
-@njit(cache=True, nogil=True, fastmath=True, _nrt=False)
+@unordered
 def _dot(left: Floats, right: Floats) -> float:
     total = np.float32(0)
     for r in range(len(left)):
@@ -85,28 +71,32 @@ def _dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@helper
+def _length(vector: Floats) -> float:
+    return np.sqrt(_dot(vector, vector)) + np.float32(1e-6)
+
+
+@kernel
 def filtered(places: Rows, candidates: Candidates, spectrum: Floats, rarity: Floats) -> Floats:
     """FILTERED × candidates: the person's places passed through the filter, cut off at several ranks."""
     features = np.empty((BANDS + 2, candidates.offset[-1]), np.float32)
     rank = spectrum.shape[1]
-    taste, favourites = np.empty(rank, np.float32), np.empty(rank, np.float32)
     for q in range(len(candidates.start)):
-        taste[:] = favourites[:] = 0
+        taste, favourites = np.zeros(rank, np.float32), np.zeros(rank, np.float32)
         for entry in range(places.indptr[q], places.indptr[q + 1]):
             vector, weight = spectrum[places.indices[entry]], rarity[places.indices[entry]]
+            fondness = weight * places.values[entry]
             for r in range(rank):
                 taste[r] += weight * vector[r]
-                favourites[r] += weight * places.values[entry] * vector[r]
-        taste /= np.sqrt(_dot(taste, taste)) + np.float32(1e-12)
-        favourites /= np.sqrt(_dot(favourites, favourites)) + np.float32(1e-12)
+                favourites[r] += fondness * vector[r]
+        length, favourites_length = _length(taste), _length(favourites)
         for pair in range(candidates.offset[q], candidates.offset[q + 1]):
             poi = candidates.poi[candidates.start[q] + pair - candidates.offset[q]]
             vector, total, low = spectrum[poi], np.float32(0), 0
             for band in range(BANDS):
                 high = rank >> (BANDS - 1 - band)
-                total += _dot(taste[low:high], vector[low:high])
+                total += _dot(taste[low:high], vector[low:high]) / length
                 features[band, pair], low = total / rarity[poi], high
-            features[BANDS, pair] = total / (np.sqrt(_dot(vector, vector)) + np.float32(1e-6))
-            features[BANDS + 1, pair] = _dot(favourites, vector) / rarity[poi]
+            features[BANDS, pair] = total / _length(vector)
+            features[BANDS + 1, pair] = _dot(favourites, vector) / favourites_length / rarity[poi]
     return features

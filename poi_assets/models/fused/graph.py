@@ -1,9 +1,9 @@
 """What the visit graph says about pairs of places: nearest neighbours, and a low-pass filter."""
 
 import numpy as np
-from numba import njit
 
-from poi_assets.arrays import Floats, Ints, Rows, pointers
+from poi_assets.arrays import Bools, Floats, Ints, Longs, Rows, pointers
+from poi_assets.models.fused.kernels import cut, kernel
 from poi_assets.progress import track
 from poi_assets.threads import in_threads
 
@@ -12,41 +12,47 @@ POWER_ITERATIONS = 4
 
 
 def strongest(rows: Rows, n: int, strength: Floats | None = None) -> Rows:
-    """Each row's n strongest entries, by their values unless `strength` is given."""
-    return rows.keep(_strongest(rows.indptr, rows.values if strength is None else strength, n))
+    """Each row's n strongest entries, by their values unless `strength` is given. None may be negative."""
+    bits = (rows.values if strength is None else strength).view(np.int32)
+    return rows.keep(_strongest(rows.indptr, bits, n))
 
 
-@njit(cache=True, nogil=True)
-def _strongest(indptr: np.ndarray, strength: Floats, n: int) -> np.ndarray:
+@kernel
+def _strongest(indptr: Longs, strength: Ints, n: int) -> Bools:
     kept = np.ones(len(strength), np.bool_)
     for row in range(len(indptr) - 1):
         if indptr[row + 1] - indptr[row] > n:
-            for j in np.argsort(strength[indptr[row] : indptr[row + 1]], kind="mergesort")[:-n]:
-                kept[indptr[row] + j] = False
+            floor, room = cut(strength[indptr[row] : indptr[row + 1]], n)
+            for entry in range(indptr[row], indptr[row + 1]):
+                room -= strength[entry] == floor
+                kept[entry] = strength[entry] > floor or (strength[entry] == floor and room >= 0)
     return kept
 
 
 def similar_places(places: Rows, visitors: Rows, n: int) -> Rows:
-    """Each place's n most similar: a cosine of their visitors, in which people who go everywhere count less."""
+    """Each place's n most similar by the cosine of their visitors. People who go everywhere count less."""
+    n_pois = visitors.height
     vote = (np.maximum(places.sizes, 1) ** -0.5).astype(np.float32)
-    mass = np.bincount(places.indices, vote[places.owners], visitors.height)
+    mass = np.bincount(places.indices, vote[places.owners], n_pois)
     scale = ((mass + vote.mean()) ** -0.5).astype(np.float32)
 
     def block(first: int) -> tuple[Ints, Ints, Floats]:
-        return _similar(places, visitors, vote, scale, first, min(first + BLOCK, visitors.height), n)
+        sizes, indices, values = _similar(places, visitors, vote, scale, first, min(first + BLOCK, n_pois), n)
+        rows = Rows(pointers(sizes), indices, values).to_scipy(n_pois).sorted_indices()
+        return sizes, rows.indices, rows.data
 
-    blocks = in_threads(block, range(0, visitors.height, BLOCK), "similar places")
+    blocks = in_threads(block, range(0, n_pois, BLOCK), "similar places")
     sizes, indices, values = (np.concatenate(column) for column in zip(*blocks, strict=True))
     return Rows(pointers(sizes), indices, values)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _similar(
     places: Rows, visitors: Rows, vote: Floats, scale: Floats, first: int, last: int, n: int
 ) -> tuple[Ints, Ints, Floats]:
     shared = np.zeros(len(scale), np.float32)
     touched, similarity = np.empty(len(scale) + 1, np.int32), np.empty(len(scale), np.float32)
-    sizes = np.zeros(last - first, np.int32)
+    bits, sizes = similarity.view(np.int32), np.zeros(last - first, np.int32)
     indices, values = np.empty(len(sizes) * n, np.int32), np.empty(len(sizes) * n, np.float32)
     filled = 0
     for poi in range(first, last):
@@ -54,24 +60,19 @@ def _similar(
         for user in visitors.indices[visitors.indptr[poi] : visitors.indptr[poi + 1]]:
             for other in places.indices[places.indptr[user] : places.indptr[user + 1]]:
                 touched[count] = other
-                count += shared[other] == 0
-                shared[other] += vote[user]
+                count += shared[np.uint32(other)] == 0
+                shared[np.uint32(other)] += vote[user]
         shared[poi] = 0
         for j in range(count):
-            similarity[j] = shared[touched[j]] * scale[touched[j]]
-        floor = np.partition(similarity[:count], count - n - 1)[count - n - 1] if count > n else 0
-        begin = filled
-        for j in range(count):  # places tied at the cut are all left out, so that their order decides nothing
-            if similarity[j] > floor:
-                indices[filled] = touched[j]
-                filled += 1
-        indices[begin:filled].sort()
-        for j in range(begin, filled):
-            values[j] = shared[indices[j]] * scale[indices[j]] * scale[poi]
-        for j in range(count):
+            similarity[j] = shared[touched[j]] * scale[touched[j]] * scale[poi]
             shared[touched[j]] = 0
-        sizes[poi - first] = filled - begin
-    return sizes, indices[:filled].copy(), values[:filled].copy()
+        floor = max(cut(bits[:count], n)[0], 0)
+        for j in range(count):  # places tied at the cut are all left out, so that their order decides nothing
+            if bits[j] > floor:
+                indices[filled], values[filled] = touched[j], similarity[j]
+                sizes[poi - first] += 1
+                filled += 1
+    return sizes, indices[:filled], values[:filled]
 
 
 def low_pass(baskets: Rows, n_pois: int, rank: int, seed: int) -> Floats:

@@ -1,5 +1,6 @@
 """The model that is served by default."""
 
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,24 @@ import numpy as np
 from poi_assets.arrays import Floats, Ints
 from poi_assets.models.base import Candidates, Gate, Model, Queries
 from poi_assets.models.fused.ensemble import Ensemble
-from poi_assets.models.fused.features import Sources
-from poi_assets.models.fused.geometry import pull
+from poi_assets.models.fused.features import ROW, Pairs, Sources
 from poi_assets.models.fused.ranker import FusedRanker
 from poi_assets.models.scoring import lookup
 
 OWN_FIRST = 100
 """Above any log odds."""
+
+_latest = threading.local()
+"""Ranking scores a shortlist as soon as it has it, so the walk that found it is kept for that one call."""
+
+
+def _log_odds(ensemble: Ensemble, table: Floats) -> Floats:
+    """No validation query comes from a stranger or says where it is, so both are left to rules."""
+    scores, stranger = ensemble.score(table), table[ROW["own_places"]] == 0
+    if stranger.any():
+        busy = table[ROW["busy_time_and_kind_of_day"]] + 0.1
+        scores = np.where(stranger, np.log((table[ROW["people"]] + 0.5) * busy), scores)
+    return scores + np.log(table[ROW["pull"]])
 
 
 @dataclass(frozen=True)
@@ -33,20 +45,30 @@ class Fused(Model):
         judge = self._judge(queries)
         if isinstance(judge, Model):
             return judge.shortlist(queries, pool, gate)
-        return self.sources.shortlist(queries, pool, gate, self.ranker.settings.candidates)
+        _latest.pairs = self.sources.walk(queries, pool, gate, self.ranker.settings.candidates)
+        return _latest.pairs.candidates
 
     def score(self, queries: Queries, candidates: Candidates) -> Floats:
         judge = self._judge(queries)
         if isinstance(judge, Model):
             scores = judge.score(queries, candidates)
         else:
-            scores = judge.score(self.sources.features(queries, candidates))
-            if queries.point is not None:  # no validation query says where it was asked from
-                scores += np.log(pull(queries.point, candidates, self.data.xyz))
+            scores = _log_odds(judge, self._pairs(queries, candidates).features())
         if queries.revisits and self.ranker.any_place is None:
             visits = lookup(queries.visits, candidates)
             scores = np.where(visits > 0, OWN_FIRST + visits, np.minimum(scores, OWN_FIRST))
         return scores
+
+    def _pairs(self, queries: Queries, candidates: Candidates) -> Pairs:
+        kept = vars(_latest).pop("pairs", None)
+        if (
+            kept
+            and kept.candidates is candidates
+            and kept.queries is queries
+            and kept.sources is self.sources
+        ):
+            return kept
+        return self.sources.walk(queries, candidates, None, self.data.n_pois)
 
     def ties(self, queries: Queries) -> tuple[Floats, Ints]:
         judge = self._judge(queries)

@@ -1,11 +1,11 @@
-"""A network with one hidden layer, trained so that each query's true places win a softmax over its candidates."""
+"""A network with one hidden layer, trained so that true places win a softmax over a query's candidates."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from poi_assets.arrays import Floats, Longs
+from poi_assets.models.fused.kernels import helper, kernel
 
 STEPS = 400
 BATCH_QUERIES = 128
@@ -14,7 +14,7 @@ BATCH = 256
 
 
 class Scaling(NamedTuple):
-    """Per feature: a logarithm that is linear within `knee` of 0, then standardised, then held to what was seen."""
+    """Per feature: a logarithm, linear within `knee` of 0, held to the range seen, and standardised."""
 
     knee: Floats
     mean: Floats
@@ -43,7 +43,7 @@ def fit_scaling(features: Floats) -> Scaling:
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def scaled(scaling: Scaling, features: Floats) -> Floats:
     """The network's inputs, for features × rows."""
     inputs = np.empty_like(features)
@@ -64,7 +64,7 @@ def scaled(scaling: Scaling, features: Floats) -> Floats:
     return inputs
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def forward(network: Network, inputs: Floats) -> Floats:
     """Scores for features × rows. Unlike a matrix product, it rounds a row the same way in any batch."""
     scores = np.zeros(inputs.shape[1], np.float32)
@@ -80,7 +80,7 @@ def forward(network: Network, inputs: Floats) -> Floats:
     return scores
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@helper
 def _add_products(sums: Floats, weights: Floats, inputs: Floats, first: int) -> None:
     whole = len(weights) // 4 * 4
     for f in range(0, whole, 4):
@@ -95,7 +95,7 @@ def _add_products(sums: Floats, weights: Floats, inputs: Floats, first: int) -> 
 
 
 def gradient(network: Network, inputs: Floats, labels: Floats, offsets: Floats, indptr: Longs) -> Network:
-    """Of the softmax cross-entropy per unit of label, for rows × features. `offsets` are added to the scores."""
+    """Of the cross-entropy per unit of label, for rows × features. `offsets` are added to the scores."""
     starts, sizes = indptr[:-1], np.diff(indptr)
     active = np.maximum(inputs @ network.hidden.T + network.bias, 0)
     scores = active @ network.output + inputs @ network.linear + offsets

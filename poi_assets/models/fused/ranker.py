@@ -40,19 +40,15 @@ def examples(sources: Sources, questions: Questions, settings: FusedSettings, po
 
     def describe(numbered: tuple[int, Questions]) -> tuple[np.ndarray, ...]:
         number, block = numbered
-        candidates = sources.shortlist(block.queries, *pooling(block.queries), settings.candidates)
-        true, query = block.are_true(candidates), candidates.query
+        pairs = sources.walk(block.queries, *pooling(block.queries), settings.candidates)
+        true, query = block.are_true(pairs.candidates), pairs.candidates.query
         useful = np.bincount(query[true], minlength=len(block.queries)) > 0
         drawn = np.random.default_rng([settings.seed, number]).random(len(true)) < MISSES_KEPT
         kept = useful[query] & (true | drawn)
-        candidates = candidates.keep(kept)
+        pairs = pairs.keep(kept)
         # Between counting every place alike, as precision does, and every person alike, as recall does.
         labels = true[kept] / np.sqrt(block.truth.sizes[query[kept]], dtype=np.float32)
-        return (
-            sources.features(block.queries, candidates).T.copy(),
-            labels,
-            np.diff(candidates.offset)[useful],
-        )
+        return pairs.features().T.copy(), labels, np.diff(pairs.candidates.offset)[useful]
 
     blocks = questions.sample(settings.queries, settings.seed).blocks()
     parts = zip(*in_threads(describe, list(enumerate(blocks)), "examples"), strict=True)

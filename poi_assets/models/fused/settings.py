@@ -29,22 +29,22 @@ class FusedSettings(Settings):
         "trees": (30, 300),
         "leaves": (4, 32),
         "learning_rate": (0.03, 0.3),
-        "penalty": (10.0, 300.0),
+        "penalty": (5.0, 200.0),
         "tree_weight": (0.1, 0.9),
     }
 
-    candidates: int = Field(300, ge=20, le=2000)
+    candidates: int = Field(250, ge=20, le=2000)
     """Places shortlisted for each query."""
     queries: int = Field(10_000, ge=100, le=100_000)
     """The most validation queries that each ensemble learns from."""
     trees: int = Field(80, ge=1, le=2000)
     leaves: int = Field(16, ge=2, le=32)
     learning_rate: float = Field(0.1, gt=0, le=1)
-    networks: int = Field(2, ge=1, le=16)
+    networks: int = Field(3, ge=1, le=16)
     hidden: int = Field(32, ge=1, le=256)
     """Hidden units in each network."""
-    penalty: float = Field(40, gt=0)
-    """The L2 penalty on the networks' weights."""
+    penalty: float = Field(28, gt=0)
+    """The L2 penalty on the networks' weights, given 10,000 labels. It doubles with a quarter as many."""
     tree_weight: float = Field(0.3, ge=0, le=1)
     """The trees' share of the score; the networks have the rest."""
     seed: int = Field(0, ge=0, lt=2**32)

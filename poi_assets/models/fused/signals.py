@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.arrays import Floats, Ints, Longs, Rows, pointers
-from poi_assets.data.dataset import NO_TIME, Checkins, Dataset
+from poi_assets.arrays import Floats, Ints, Rows
+from poi_assets.data.dataset import NO_TIME, Dataset
 from poi_assets.data.geo import EARTH_RADIUS_KM
 from poi_assets.models.fused.graph import low_pass, similar_places, strongest
 from poi_assets.models.fused.settings import SignalSettings
+from poi_assets.models.fused.timeline import Timeline, fit_timeline
+from poi_assets.models.mixing import unweighted
 
 MAX_LINKS = 512
 """The most places of one person, and visitors of one place, that a walk over the graph follows."""
@@ -19,7 +21,6 @@ GROUP_LEADERS = 24
 FILTER_FLOATS = 48_000_000
 NEIGHBOUR_ENTRIES = 24_000_000
 TRIP_SECONDS = 6 * 3600
-HOURS = 168
 
 
 class Graph(NamedTuple):
@@ -43,23 +44,11 @@ class Groups(NamedTuple):
     """Grid cells of three sizes, regions and categories, numbered in one sequence."""
 
     of: Ints
-    """POI × grouping; -1 where the POI has no position or category."""
+    """POI × grouping; -1 without a position or a category, and for the region if there is only one."""
     people: Floats
     """Per group: the sum of its places' visitors."""
     leaders: Rows
     """group × POI: its most visited places, and their shares of `people`."""
-
-
-class Timeline(NamedTuple):
-    """When check-ins happened. Empty without times."""
-
-    indptr: Longs
-    time: Longs
-    """Per POI, ascending."""
-    regions: Checkins
-    """One row per region."""
-    category_hours: Floats
-    """category × hour of the week, as shares. The last row is that of all places."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +66,7 @@ TRAITS = {
     "people": "popularity",
     "visits_per_person": "popularity",
     "returning_share": "popularity",
-    "regional_share": "popularity",
+    "category_returning_share": "category",
     "visitors_breadth": "collaborative",
     "similar_sum": "collaborative",
     "spectrum_norm": "collaborative",
@@ -88,9 +77,8 @@ TRAITS = {
 def fit_signals(data: Dataset, settings: SignalSettings) -> FusionSignals:
     graph, groups = _graph(data, settings), _groups(data)
     rank = max(4, min(settings.rank, FILTER_FLOATS // data.n_pois, data.n_users // 4))
-    visited = data.visits._replace(values=np.ones_like(data.visits.values))
-    spectrum = low_pass(visited, data.n_pois, rank, settings.seed)
-    return FusionSignals(graph, groups, _timeline(data), spectrum, _traits(data, graph, spectrum))
+    spectrum = low_pass(unweighted(data.visits), data.n_pois, rank, settings.seed)
+    return FusionSignals(graph, groups, fit_timeline(data), spectrum, _traits(data, graph, spectrum))
 
 
 def _graph(data: Dataset, settings: SignalSettings) -> Graph:
@@ -128,7 +116,8 @@ def _groups(data: Dataset) -> Groups:
         cells, cell = np.unique(x << 40 | y << 20 | z, return_inverse=True)
         of[placed, grouping] = count + cell
         count += len(cells)
-    of[:, -2] = count + data.region
+    if len(data.region_names) > 1:
+        of[:, -2] = count + data.region
     count += len(data.region_names)
     of[:, -1] = np.where(data.category < 0, -1, count + data.category)
     count += int(data.category.max()) + 1
@@ -139,40 +128,19 @@ def _groups(data: Dataset) -> Groups:
     return Groups(of, people, strongest(shares, GROUP_LEADERS))
 
 
-def _timeline(data: Dataset) -> Timeline:
-    order = np.flatnonzero(data.checkins.time != NO_TIME)
-    order = order[np.argsort(data.checkins.time[order], kind="stable")]
-    poi, time = data.checkins.poi[order], data.checkins.time[order]
-    order = np.argsort(data.region[poi], kind="stable")
-    region_sizes = np.bincount(data.region[poi], minlength=len(data.region_names))
-    regions = Checkins(pointers(region_sizes), poi[order], time[order], np.ones(len(poi), np.float32))
-
-    hours = data.hours
-    by_category = np.zeros((data.category.max() + 2, HOURS))
-    np.add.at(by_category, (data.category[hours.owners], hours.indices), hours.values)
-    by_category[-1] = by_category.sum(axis=0) + 1
-    by_category[:-1] += 20 * by_category[-1] / by_category[-1].sum()
-    return Timeline(
-        pointers(np.bincount(poi, minlength=data.n_pois)),
-        time[np.argsort(poi, kind="stable")],
-        regions,
-        (by_category / by_category.sum(axis=1, keepdims=True)).astype(np.float32),
-    )
-
-
 def _traits(data: Dataset, graph: Graph, spectrum: Floats) -> Floats:
     poi, user, counts = data.visitors.owners, data.visitors.indices, data.visitors.values
 
     def mean_over_visitors(values: np.ndarray) -> np.ndarray:
         return (np.bincount(poi, values, data.n_pois) + values.mean()) / (data.people + 1)
 
-    regional_top = np.zeros(len(data.region_names), np.float32)
-    np.maximum.at(regional_top, data.region, data.people)
+    kind, returning = data.category + 1, counts > 1
+    returns, visitors = (np.bincount(kind[poi], weights, kind.max() + 1) for weights in (returning, None))
     traits = {
         "people": data.people,
         "visits_per_person": mean_over_visitors(np.log(counts)),
-        "returning_share": mean_over_visitors(counts > 1),
-        "regional_share": data.people / (regional_top[data.region] + 1),
+        "returning_share": mean_over_visitors(returning),
+        "category_returning_share": ((returns + returning.mean()) / (visitors + 1))[kind],
         "visitors_breadth": mean_over_visitors(np.log(data.visits.sizes[user])),
         "similar_sum": np.bincount(graph.similar.indices, graph.similar.values, data.n_pois),
         "spectrum_norm": np.einsum("pr,pr->p", spectrum, spectrum),

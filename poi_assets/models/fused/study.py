@@ -37,7 +37,7 @@ TASKS = (
 def _found(
     block: Questions, model: Model, scores: Floats, candidates: Candidates, gate: Gate, k: int
 ) -> Doubles:
-    """At each of the first k positions, the share of its query's true places found there, summed over queries."""
+    """For each of k positions, the share of a query's true places found there, summed over the queries."""
     best, _ = select(scores, candidates, gate, *model.ties(block.queries), k)
     query, position = np.nonzero(best >= 0)
     true = block.truth.holds(query, best[query, position])
@@ -70,8 +70,8 @@ def _measure(
 
     def measure(block: Questions) -> list[float]:
         pool, gate = pooling(block.queries)
-        candidates = sources.shortlist(block.queries, pool, gate, n)
-        table, query = sources.features(block.queries, candidates), candidates.query
+        pairs = sources.walk(block.queries, pool, gate, n)
+        table, candidates, query = pairs.features(), pairs.candidates, pairs.candidates.query
         shuffle = np.argsort(query + np.random.default_rng(0).random(len(query)))
         totals = [block.are_true(candidates).sum(), len(query)]
         for family in families:
@@ -100,7 +100,7 @@ def study(
     settings: FusedSettings,
     pooling: Pooling,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Accuracy with one family's features shuffled among each query's candidates, and the candidates' recall."""
+    """Accuracy with each family's features shuffled among a query's candidates; and candidate recall."""
     ablation, recall = [], []
     for task in TASKS:
         ensemble = any_place if task.revisits else new_places

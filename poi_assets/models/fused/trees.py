@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from poi_assets.arrays import Floats, Ints, Longs, pointers
+from poi_assets.models.fused.kernels import helper, kernel
 
 if TYPE_CHECKING:
     from sklearn.ensemble import HistGradientBoostingClassifier
@@ -68,7 +69,7 @@ def _lowest_bit(_context: object, bits: types.Integer) -> tuple:
     return bits(bits), generate
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def decision(trees: Trees, features: Floats) -> Floats:
     """scikit-learn's `decision_function`, for features × rows."""
     scores = np.zeros(features.shape[1], np.float32)
@@ -78,7 +79,7 @@ def decision(trees: Trees, features: Floats) -> Floats:
     return scores
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@helper
 def _add_trees(
     trees: Trees, features: Floats, first: int, reachable: NDArray[np.uint32], scores: Floats
 ) -> None:

@@ -1,0 +1,134 @@
+"""When places are busy: by the hour of the week, and just before a query. Nothing later is counted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from poi_assets.arrays import Floats, Ints, Longs, Rows, pointers
+from poi_assets.data.dataset import NO_TIME, Checkins, Dataset
+from poi_assets.models.base import Candidates
+from poi_assets.models.fused.kernels import after, helper, kernel
+
+DAY = 86400
+HOURS = 168
+NEVER_DAYS = 10_000.0
+LIKENESSES = ("time_of_day", "time_and_kind_of_day", "time_of_week")
+WINDOWS = (DAY // 12, DAY // 2, 3 * DAY, 14 * DAY, 60 * DAY)
+BUSYNESS = (
+    *(f"{whose}_{name}" for whose in ("busy", "category_busy") for name in LIKENESSES),
+    *(f"{measure}_{window // 3600}_hours" for window in WINDOWS for measure in ("checkins", "trend")),
+    "idle_days",
+)
+N_BUSYNESS = len(BUSYNESS)
+CATEGORY_VISITS = 5
+"""A place's hours start from its category's, as if from this many visits."""
+
+
+class Timeline(NamedTuple):
+    """When check-ins happened. Empty without times."""
+
+    indptr: Longs
+    time: Longs
+    """Per POI, ascending."""
+    regions: Checkins
+    """One row per region."""
+    likeness: Floats
+    """hour × hour of the week × LIKENESSES"""
+    usual: Floats
+    """category × hour × LIKENESSES: the mean likeness of its visits. The last row is that of all places."""
+
+
+def _likeness() -> Floats:
+    hour = np.arange(HOURS)
+    apart = np.abs(hour[:, None] - hour)
+    in_day, in_week = np.minimum(apart % 24, -apart % 24), np.minimum(apart, HOURS - apart)
+    weekend = (hour - 4) % HOURS >= 120  # a night belongs to the day before
+    same_kind = weekend[:, None] == weekend
+    kernels = np.exp(-in_day / 2.5), np.exp(-in_day / 1.2) * same_kind, np.exp(-in_week / 2.5)
+    return np.stack(kernels, axis=-1, dtype=np.float32)
+
+
+def fit_timeline(data: Dataset) -> Timeline:
+    order = np.flatnonzero(data.checkins.time != NO_TIME)
+    order = order[np.argsort(data.checkins.time[order], kind="stable")]
+    poi, time = data.checkins.poi[order], data.checkins.time[order]
+    order = np.argsort(data.region[poi], kind="stable")
+    region_sizes = np.bincount(data.region[poi], minlength=len(data.region_names))
+    regions = Checkins(pointers(region_sizes), poi[order], time[order], np.empty(0, np.float32))
+
+    shares = np.zeros((data.category.max() + 2, HOURS))
+    np.add.at(shares, (data.category[data.hours.owners], data.hours.indices), data.hours.values)
+    shares[-1] = shares.sum(axis=0) + 1
+    shares[:-1] += 20 * shares[-1] / shares[-1].sum()
+    shares /= shares.sum(axis=1, keepdims=True)
+    likeness = _likeness()
+    usual = np.ascontiguousarray(np.einsum("cv,hvk->chk", shares, likeness), np.float32)
+    indptr = pointers(np.bincount(poi, minlength=data.n_pois))
+    return Timeline(indptr, time[np.argsort(poi, kind="stable")], regions, likeness, usual)
+
+
+@kernel
+def busyness(
+    checkins: Checkins,
+    now: Longs,
+    hour: Ints,
+    candidates: Candidates,
+    timeline: Timeline,
+    hours: Rows,
+    category: Ints,
+    region: Ints,
+) -> Floats:
+    """BUSYNESS × candidates. Without a time, "just before" means before the person's last check-in."""
+    features = np.ones((N_BUSYNESS, candidates.offset[-1]), np.float32)
+    ends, rates = np.empty(len(WINDOWS), np.int64), np.empty(len(WINDOWS), np.float32)
+    for q in range(len(now)):
+        moment, current_region = now[q], -1
+        if moment == NO_TIME and checkins.indptr[q + 1] > checkins.indptr[q]:
+            moment = checkins.time[checkins.indptr[q + 1] - 1]
+        if moment == NO_TIME:
+            moment = 2**62
+        for pair in range(candidates.offset[q], candidates.offset[q + 1]):
+            poi = candidates.poi[candidates.start[q] + pair - candidates.offset[q]]
+            if hour[q] >= 0:
+                usual = timeline.usual[category[poi], hour[q]], timeline.usual[-1, hour[q]]
+                _at_this_hour(features[:, pair], hours, poi, timeline.likeness[hour[q]], *usual)
+            if region[poi] != current_region:
+                current_region = region[poi]
+                _windows(ends, rates, timeline.regions, current_region, moment)
+            low, high = timeline.indptr[poi], timeline.indptr[poi + 1]
+            end = start = after(timeline.time, low, high, moment)
+            for w, window in enumerate(WINDOWS):
+                if start > low and timeline.time[start - 1] > ends[w] - window:
+                    start = after(timeline.time, low, start, ends[w] - window)
+                features[6 + 2 * w, pair] = end - start
+                features[7 + 2 * w, pair] = (end - start + 0.5) / (rates[w] * (high - low) + 0.5)
+            features[-1, pair] = (ends[-1] - timeline.time[end - 1]) / DAY if end > low else NEVER_DAYS
+    return features
+
+
+@helper
+def _at_this_hour(
+    lifts: Floats, hours: Rows, poi: int, likeness: Floats, category: Floats, overall: Floats
+) -> None:
+    """How much more usual this hour is for the place, and for its category, than for all places."""
+    day = kind = week = total = np.float32(0)
+    for entry in range(np.uint64(hours.indptr[poi]), np.uint64(hours.indptr[poi + 1])):
+        people, hour = hours.values[entry], np.uint32(hours.indices[entry])
+        day += people * likeness[hour, 0]
+        kind += people * likeness[hour, 1]
+        week += people * likeness[hour, 2]
+        total += people
+    for k, like in enumerate((day, kind, week)):
+        lifts[k] = (like + CATEGORY_VISITS * category[k]) / (total + CATEGORY_VISITS) / overall[k]
+        lifts[3 + k] = category[k] / overall[k]
+
+
+@helper
+def _windows(ends: Longs, rates: Floats, regions: Checkins, region: int, moment: int) -> None:
+    """When each window ends, and the share of the region's check-ins that fall in it."""
+    low, high = regions.indptr[region], regions.indptr[region + 1]
+    for w, window in enumerate(WINDOWS):
+        # Past the end of the data, the last weeks known stand in for the last weeks; hours and days do not.
+        ends[w] = min(moment, regions.time[high - 1]) if window > 3 * DAY and high > low else moment
+        count = after(regions.time, low, high, ends[w]) - after(regions.time, low, high, ends[w] - window)
+        rates[w] = count / max(high - low, 1)

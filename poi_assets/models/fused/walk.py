@@ -1,0 +1,164 @@
+"""Walks from a person's places over the graph, which find candidates and weigh the evidence for each.
+
+A walk touches a few thousand places however big the catalogue is, and never leads back to the person.
+"""
+
+import numpy as np
+from numba import njit
+
+from poi_assets.arrays import Floats, Ints, Rows
+from poi_assets.data.dataset import NO_TIME, Checkins
+from poi_assets.models.fused.kernels import (
+    Tally,
+    after,
+    find,
+    helper,
+    row_of,
+)
+from poi_assets.models.fused.signals import GROUPINGS, Groups
+
+CHANNELS = {  # name: (family, weight in the first guess)
+    "walk": ("collaborative", 1.0),
+    "peers": ("collaborative", 1.0),
+    "close_peers": ("collaborative", 0.1),
+    "closest_peer": ("collaborative", 0.0),
+    "similar": ("collaborative", 0.5),
+    "very_similar": ("collaborative", 0.2),
+    "most_similar": ("collaborative", 0.0),
+    "similar_to_favourites": ("collaborative", 0.3),
+    "friends": ("friends", 0.1),
+    "close_friends": ("friends", 0.2),
+    "nearby": ("geography", 0.7),
+    "in_category": ("category", 0.1),
+    "same_trip": ("time", 0.2),
+    "friends_lately": ("friends", 0.3),
+    "peers_lately": ("time", 0.2),
+    "region_lately": ("time", 0.2),
+}
+WALK, PEERS, CLOSE_PEERS, CLOSEST_PEER, SIMILAR, VERY_SIMILAR, MOST_SIMILAR, FAVOURITES = range(8)
+FRIENDS, CLOSE_FRIENDS, NEARBY, IN_CATEGORY, SAME_TRIP = range(8, 13)
+FRIENDS_LATELY, PEERS_LATELY, REGION_LATELY = range(13, 16)
+WIDTH = len(CHANNELS)
+N_GROUPINGS = len(GROUPINGS)
+
+MAX_PEERS = 160
+MAX_FRIENDS = 200
+MAX_LATELY = 64
+LATELY_SECONDS = 3 * 86400
+OWN, PEERS_THERE, GROUPING = range(3)
+"""The sums that are kept for a group."""
+
+
+@njit(inline="always")
+def entries(rows: Rows, row: int) -> Ints:
+    return rows.indices[rows.indptr[row] : rows.indptr[row + 1]]
+
+
+@helper
+def _add_row(pois: Tally, channel: int, rows: Rows, row: int, weight: float) -> None:
+    for entry in range(rows.indptr[row], rows.indptr[row + 1]):
+        pois.sums[row_of(pois, rows.indices[entry]), channel] += weight * rows.values[entry]
+
+
+@helper
+def add_lately(pois: Tally, channel: int, checkins: Checkins, row: int, now: int, weight: float) -> None:
+    """A row's last check-ins up to `now`, fading by the hour. Nothing later is looked at."""
+    if now == NO_TIME:
+        return
+    end = after(checkins.time, checkins.indptr[row], checkins.indptr[row + 1], now)
+    for entry in range(end - 1, max(checkins.indptr[row], end - MAX_LATELY) - 1, -1):
+        if not now - LATELY_SECONDS <= checkins.time[entry] <= now:
+            break
+        hours = (now - checkins.time[entry]) / 3600
+        pois.sums[row_of(pois, checkins.poi[entry]), channel] += weight / (1 + hours)
+
+
+@helper
+def from_places(
+    pois: Tally, cells: Tally, places: Ints, weights: Floats, similar: Rows, same_trip: Rows, groups: Groups
+) -> None:
+    sums, total = pois.sums, np.float32(0)
+    for i in range(len(places)):  # their own places take the first rows
+        row_of(pois, places[i])
+        total += weights[i]
+    for i in range(len(places)):
+        place, share = places[i], weights[i] / total
+        for entry in range(np.uint64(similar.indptr[place]), np.uint64(similar.indptr[place + 1])):
+            at, value = row_of(pois, similar.indices[entry]), similar.values[entry]
+            sums[at, SIMILAR] += value
+            sums[at, VERY_SIMILAR] += value * value * value
+            sums[at, MOST_SIMILAR] = max(sums[at, MOST_SIMILAR], value)
+            sums[at, FAVOURITES] += value * share
+        _add_row(pois, np.int64(SAME_TRIP), same_trip, place, share)
+        for grouping in range(N_GROUPINGS):
+            if groups.of[place, grouping] >= 0:
+                at = row_of(cells, groups.of[place, grouping])
+                cells.sums[at, OWN] += share
+                cells.sums[at, GROUPING] = grouping
+    for cell in range(cells.size[0]):
+        channel = IN_CATEGORY if cells.sums[cell, GROUPING] == N_GROUPINGS - 1 else NEARBY
+        _add_row(pois, channel, groups.leaders, cells.keys[cell], cells.sums[cell, OWN])
+
+
+@helper
+def find_peers(
+    peers: Tally, cosines: Floats, user: int, places: Ints, visitors: Rows, rarity: Floats, breadth: Floats
+) -> None:
+    """Tally each other person's overlap with these places, and put their cosines in the same order."""
+    own_breadth = np.float32(0)
+    for place in places:
+        own_breadth += rarity[place]
+        for other in entries(visitors, place):
+            if other != user:
+                peers.sums[row_of(peers, other), 0] += rarity[place]
+    for at in range(peers.size[0]):
+        cosines[at] = peers.sums[at, 0] / np.sqrt(own_breadth * breadth[peers.keys[at]])
+
+
+@helper
+def from_people(
+    pois: Tally,
+    peers: Tally,
+    cosines: Floats,
+    least: float,
+    friends: Ints,
+    places: Rows,
+    by_user: Checkins,
+    now: int,
+) -> None:
+    sums = pois.sums
+    for peer in range(peers.size[0]):
+        cosine = cosines[peer]
+        if cosine > least:
+            theirs = entries(places, peers.keys[peer])
+            step, square = peers.sums[peer, 0] / np.float32(len(theirs)), cosine * cosine
+            for place in theirs:
+                at = row_of(pois, place)
+                sums[at, WALK] += step
+                sums[at, PEERS] += square
+                sums[at, CLOSE_PEERS] += square * square
+                sums[at, CLOSEST_PEER] = max(sums[at, CLOSEST_PEER], cosine)
+            add_lately(pois, np.int64(PEERS_LATELY), by_user, peers.keys[peer], now, np.float64(square))
+    for i in range(0, len(friends), len(friends) // MAX_FRIENDS + 1):
+        peer = find(peers, friends[i])
+        closeness = 0.01 + (cosines[peer] if peer >= 0 else 0)
+        for place in entries(places, friends[i]):
+            at = row_of(pois, place)
+            sums[at, FRIENDS] += 1
+            sums[at, CLOSE_FRIENDS] += closeness * closeness
+        add_lately(pois, np.int64(FRIENDS_LATELY), by_user, friends[i], now, closeness)
+
+
+@helper
+def rescale(pois: Tally, cells: Tally, scale: Floats, own: int, group_of: Ints) -> None:
+    """Find 1 over each channel's best value among new places, and the groups that peers' places fall in."""
+    for channel in range(WIDTH):
+        best = np.float32(0)
+        for at in range(np.uint64(own), np.uint64(pois.size[0])):
+            best = max(best, pois.sums[at, channel])
+        scale[channel] = 1 / best if best > 1e-12 else 1
+    for at in range(pois.size[0]):
+        strength = pois.sums[at, PEERS] * scale[PEERS]
+        for grouping in range(N_GROUPINGS if strength > 0.05 else 0):
+            if group_of[pois.keys[at], grouping] >= 0:
+                cells.sums[row_of(cells, group_of[pois.keys[at], grouping]), PEERS_THERE] += strength
