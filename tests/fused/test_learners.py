@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from poi_assets.models.fused.network import (
+    Network,
+    averaged,
+    fit_network,
+    fit_scaling,
+    forward,
+    gradient,
+    scaled,
+)
+from poi_assets.models.fused.trees import decision, from_sklearn
+
+
+@pytest.mark.parametrize("leaves", [2, 7, 32])
+def test_stored_trees_score_as_scikit_learn_does_even_at_their_thresholds(leaves):
+    rng = np.random.default_rng(leaves)
+    x = rng.standard_normal((3000, 5)).astype(np.float32)
+    x[:, 0] = x[:, 0].round()
+    y = x[:, 0] * x[:, 1] + np.sin(3 * x[:, 2]) > rng.standard_normal(len(x))
+    boosted = HistGradientBoostingClassifier(max_iter=12, max_leaf_nodes=leaves, min_samples_leaf=5).fit(x, y)
+    trees = from_sklearn(boosted)
+    edges = [np.nextafter(trees.threshold, np.float32(side)) for side in (-np.inf, np.inf)]
+    x = np.vstack([x, np.concatenate([trees.threshold, *edges])[:, None].repeat(5, axis=1)])
+    assert np.diff(trees.indptr).max() == leaves - 1
+    np.testing.assert_allclose(decision(trees, x.T.copy()), boosted.decision_function(x), atol=1e-5)
+
+
+def test_trees_that_found_no_split_give_the_baseline():
+    x, y = np.zeros((40, 2), np.float32), np.arange(40) < 10
+    boosted = HistGradientBoostingClassifier(max_iter=2).fit(x, y)
+    np.testing.assert_allclose(decision(from_sklearn(boosted), x.T.copy()), np.log(1 / 3), atol=1e-5)
+
+
+def random_network(rng, dtype=np.float32):
+    return Network(*(rng.standard_normal(shape).astype(dtype) for shape in ((4, 7), 4, 4, 7)))
+
+
+def by_matrices(network, rows):
+    return np.maximum(rows @ network.hidden.T + network.bias, 0) @ network.output + rows @ network.linear
+
+
+def test_averaged_networks_score_as_the_mean_of_their_matrix_products():
+    rng = np.random.default_rng(0)
+    networks, rows = [random_network(rng) for _ in range(3)], rng.standard_normal((700, 7), np.float32)
+    expected = np.mean([by_matrices(network, rows) for network in networks], axis=0)
+    np.testing.assert_allclose(forward(averaged(networks), rows.T.copy()), expected, atol=1e-4)
+
+
+def test_the_gradient_matches_finite_differences():
+    rng = np.random.default_rng(1)
+    network, rows, offsets = random_network(rng, float), rng.standard_normal((9, 7)), rng.random(9)
+    labels, indptr = np.array([1, 0, 0, 0, 0.5, 0, 0.5, 0, 0]), np.array([0, 3, 9])
+
+    def loss():
+        scores = by_matrices(network, rows) + offsets
+        logs = np.concatenate([part - np.logaddexp.reduce(part) for part in np.split(scores, [3])])
+        return -(labels @ logs) / labels.sum()
+
+    for weights, slopes in zip(network, gradient(network, rows, labels, offsets, indptr), strict=True):
+        for at in np.ndindex(weights.shape):
+            before = loss()
+            weights[at] += 1e-7
+            assert (loss() - before) / 1e-7 == pytest.approx(slopes[at], abs=1e-4)
+            weights[at] -= 1e-7
+
+
+def test_the_network_learns_a_rule_that_no_line_can():
+    rows = np.random.default_rng(2).standard_normal((6000, 2), np.float32)
+    best = np.abs(rows[:, 0] - rows[:, 1]).reshape(-1, 10).argmin(axis=1)
+    labels = np.eye(10, dtype=np.float32)[best].ravel()
+    network = fit_network(rows, labels, 0 * labels, np.arange(0, 6001, 10), 8, 0.1, [0])
+    assert (forward(network, rows.T.copy()).reshape(-1, 10).argmax(axis=1) == best).mean() > 0.8
+
+
+def test_scaling_keeps_order_and_holds_unseen_values_to_the_seen_range():
+    seen = np.sinh(np.linspace(-8, 12, 200, dtype=np.float32))[None]
+    scaling = fit_scaling(seen)
+    inputs = scaled(scaling, seen)[0]
+    assert (np.diff(inputs) > 0).all()
+    assert (inputs.mean(), inputs.std()) == pytest.approx((0, 1), abs=1e-4)
+    assert scaled(scaling, np.array([[-1e30, 1e30]], np.float32))[0].tolist() == [inputs[0], inputs[-1]]
