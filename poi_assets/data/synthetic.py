@@ -103,7 +103,7 @@ def _ids(prefix: str, count: int) -> pl.Series:
     return prefix + pl.int_range(count, eager=True).cast(pl.String).str.zfill(max(5, len(str(count - 1))))
 
 
-def _share_out(rng: Generator, total: int, weights: Doubles) -> Longs:
+def _share_out(rng: Generator, total: int, weights: np.ndarray) -> Longs:
     """Sizes of at least 1 that add up to `total`."""
     return 1 + rng.multinomial(total - len(weights), weights / weights.sum())
 
@@ -218,7 +218,7 @@ def _between(rng: Generator, low: int, high: int) -> int:
 @njit(cache=True)
 def _draw(rng: Generator, sums: Doubles) -> int:
     """An index, drawn by the weights whose running sums these are."""
-    return min(np.searchsorted(sums, rng.random(), "right"), len(sums) - 1)
+    return min(int(np.searchsorted(sums, rng.random(), "right")), len(sums) - 1)
 
 
 @njit(cache=True)

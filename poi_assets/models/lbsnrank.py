@@ -42,7 +42,7 @@ def fit_lbsnrank(data: Dataset, settings: LbsnRankSettings) -> PlaceRanks:
     slot_of = slot_of_hour(settings.slots if data.has_times else ())
     visits = visits_by_slot(data.checkins, slot_of)
     activity = np.bincount(visits.owners, visits.values, visits.height).reshape(-1, data.n_users).T
-    busy = activity.any(axis=0)
+    busy = activity.sum(axis=0) > 0
     jump = np.ascontiguousarray(activity / np.where(busy, activity.sum(axis=0), 1))
     links, degree = data.friends.to_scipy(data.n_users).astype(np.float64), data.friends.sizes[:, None]
     rank, change, sweeps = jump, np.inf, 0

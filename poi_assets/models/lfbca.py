@@ -76,7 +76,7 @@ def _walk(
                 mass = held[walker]
                 if mass > tolerance:
                     passed[walker], held[walker], moving = passed[walker] + mass, 0, True
-                    size = _push(edges, np.int64(walker), (1 - restart) * mass, held, seen, met, size)
+                    size = _push(edges, int(walker), (1 - restart) * mass, held, seen, met, size)
         for i in range(indptr[q], size):
             other = met[i]
             ranks[i] = restart * (passed[other] + held[other]) * (other != user[q])

@@ -52,7 +52,9 @@ class MapsSettings(Settings):
     """Whether the rank multiplies all three terms of the score, or the spatial one only, as printed."""
 
     def tag(self) -> str:
-        return f"t{self.tau:g}_g{self.gamma:g}_x{self.xi:g}_e{self.epsilon_km:g}"
+        slots = f"_s{len(self.slots)}" * (self.slots != QUARTERS)
+        weights = f"t{self.tau:g}_g{self.gamma:g}_x{self.xi:g}"
+        return f"{weights}_e{self.epsilon_km:g}{slots}{'_all' * self.rank_times_all}"
 
 
 class Habits(NamedTuple):
@@ -196,7 +198,7 @@ class Terms:
     @cached_property
     def per_visit(self) -> Floats:
         """1/n"""
-        return 1 / np.maximum(self.habits.total, 1e-9)
+        return np.reciprocal(np.maximum(self.habits.total, 1e-9))
 
     def spatial(self) -> Floats:
         """ψd · near"""

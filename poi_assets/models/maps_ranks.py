@@ -20,7 +20,7 @@ class SpatialRank(NamedTuple):
     neighbour_pairs: int
 
 
-def bias(own: Doubles, group: Doubles, total: Doubles, weight: float) -> Doubles:
+def bias(own: Doubles, group: np.ndarray, total: Doubles, weight: float) -> Doubles:
     """β and θ of equations 2 and 4, from the visits to each POI, to its group and to all POIs."""
     tiny = np.finfo(np.float64).tiny  # a share of nothing is 0
     return weight * own / np.maximum(group, tiny) + group * ((1 - weight) / np.maximum(total, tiny))

@@ -91,7 +91,9 @@ def _load(xyz: Doubles, block: Ints, points: Doubles, box: Doubles) -> None:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _in_reach(spots: Doubles, low: int, high: int, box: Doubles, reach: float, hits: np.ndarray) -> int:
+def _in_reach(
+    spots: Doubles, low: np.uint64, high: np.uint64, box: Doubles, reach: float, hits: np.ndarray
+) -> int:
     """Mark and count the spots within the squared distance `reach` of a box."""
     count, x0, y0, z0, x1, y1, z1 = 0, box[0], box[1], box[2], box[3], box[4], box[5]
     for entry in range(low, high):

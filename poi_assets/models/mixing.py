@@ -132,7 +132,7 @@ def mix(weights: Rows, rows: Rows, candidates: Candidates) -> Floats:
                 at, size = 0, len(pool)
                 while size > 1:
                     half = size >> 1
-                    at, size = at + (half & -np.int64(pool[np.uint64(at + half)] <= place)), size - half
+                    at, size = at + (half & -int(pool[np.uint64(at + half)] <= place)), size - half
                 if pool[at] == place:
                     out[at] += weight * rows.values[entry]
         if len(sums) > len(out):

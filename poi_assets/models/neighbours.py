@@ -4,14 +4,16 @@ Along a space-filling curve a POI's neighbours form a few contiguous runs, and t
 difference of two prefix sums. Distances are chords between unit vectors.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from poi_assets.arrays import Doubles, Ints, Longs, Rows
 from poi_assets.threads import in_threads
+
+trailing_zeros: Any = numbers.trailing_zeros  # its Python signature is not the one that kernels call
 
 LEAF = 32
 """POIs per leaf: one bit each in a mask."""
@@ -119,7 +121,7 @@ def _mask(points: Doubles, leaf: int, x: float, y: float, z: float, reach: float
     mask, at = 0, np.uint64(leaf)
     for j in range(points.shape[2]):
         dx, dy, dz = points[at, 0, j] - x, points[at, 1, j] - y, points[at, 2, j] - z
-        mask |= np.int64(dx * dx + dy * dy + dz * dz <= reach) << j
+        mask |= int(dx * dx + dy * dy + dz * dz <= reach) << j
     return mask
 
 
@@ -215,7 +217,7 @@ def _append_bounds(flips: Longs, firsts: Ints, indptr: Longs, bounds: Ints) -> N
         while at < count:
             bounds[np.uint64(size)] = (word >> LEAF) + trailing_zeros(word)
             word &= word - 1
-            spent = np.int64(word & FULL == 0)
+            spent = int(word & FULL == 0)
             word ^= (word ^ words[np.uint64(at + 1)]) & -spent
             at, size = at + spent, size + 1
         indptr[i + 1] = size

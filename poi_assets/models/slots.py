@@ -24,7 +24,7 @@ def _hours(name: str) -> list[int]:
     first, end = (int(match[2]), int(match[3])) if match and match[2] else (0, 24)
     if not match or first > 23 or end > 24 or first == end:
         raise ValueError(
-            f'{name!r} is no slot. Write "06-12", "22-04", "weekend", "weekday 06-12" or "hourly".'
+            f'{name!r} is no slot. Write "06-12", "22-04", "weekend", "weekday 06-12" or "hourly"'
         )
     length = (end - first) % 24 or 24
     return [(24 * day + first + hour) % 168 for day in DAYS[match[1]] for hour in range(length)]
@@ -35,7 +35,7 @@ def slot_of_hour(names: tuple[str, ...]) -> Ints:
     slot = np.zeros(169, np.int32)
     for number, name in enumerate(names, 1):
         if other := slot[_hours(name)].max():
-            raise ValueError(f"The slots {names[other - 1]!r} and {name!r} overlap.")
+            raise ValueError(f"The slots {names[other - 1]!r} and {name!r} overlap")
         slot[_hours(name)] = number
     return slot
 
