@@ -97,3 +97,21 @@ def test_the_command_prints_a_summary_and_refuses_mistakes(desk, poi):
         outcome = poi("add", *arguments)
         assert (outcome.code, outcome.out) == (2, "")
         assert message in outcome.err
+
+
+def test_a_users_own_name_and_a_places_total_are_not_taken_for_fields_of_the_check_in(desk):
+    rows = [("1", "Ann", "p"), ("1", "Ann", "q"), ("2", "Bob", "p")]
+    text = "user,name,poi,time,checkins\n" + "".join(f"{','.join(row)},{NOON},950\n" for row in rows)
+    assert desk.add(text).files[0].unused_columns == ["name", "checkins"]
+    assert desk.rows("SELECT DISTINCT name, visits FROM checkins, pois") == [(None, 1)]
+
+
+def test_values_that_read_like_headers_do_not_make_a_header(desk):
+    text = f"u1,p1,{NOON},Bar,quiet\nu2,p2,{NOON},Restaurant,shop\n"
+    assert desk.add(text, columns=["user=1", "poi=2", "time=3"]).added == 2
+
+
+@pytest.mark.parametrize("header", ["who,poi,time\n", ""])
+def test_one_file_of_a_series_is_not_passed_over_for_its_header(desk, header):
+    with pytest.raises(UserError, match=r"day2\.csv looks like day1\.csv"):
+        desk.add({"day1.csv": f"user,poi,time\nu,p,{NOON}\n", "day2.csv": f"{header}v,p,{NOON}\n"})

@@ -45,7 +45,7 @@ def sniff(lines: list[str], known: Container[str]) -> Dialect | None:
         (sum(title in known for title in set(map(plain, row))), -line, delimiter)
         for delimiter in DELIMITERS
         for line, row in readings[delimiter].items()
-        if line <= MAX_TITLE_ROWS and not any("\t" in cell or cell[:1].isdigit() for cell in row[:2])
+        if line <= MAX_TITLE_ROWS and not _is_data(row)
     ]
     hits, line, delimiter = max(headers, default=(0, 0, ""))
     if hits >= 2:
@@ -70,6 +70,11 @@ def _has_digit(cell: str) -> bool:
     return re.search(r"\d", cell) is not None
 
 
+def _is_data(row: list[str]) -> bool:
+    """Whether a row holds values, although some, such as the category Restaurant, read like headers."""
+    return any("\t" in cell or re.fullmatch(r"-?\d[\d.,:/ TZ+-]*", cell) for cell in row)
+
+
 def _is_title(row: list[str], width: int) -> bool:
     """Whether a row above the table is prose. Any other may be a damaged row, and must be counted."""
     text = "".join(row)
@@ -80,8 +85,8 @@ def _is_title(row: list[str], width: int) -> bool:
 
 def _is_header(first: list[str], below: list[list[str]], known: Container[str]) -> bool:
     """Whether a row holds no number, and has a known header or a word above a column of numbers."""
-    if any(re.match(r"-?\d", cell) for cell in first):
-        return False
+    if _is_data(first):  # unless a column is named by a number, such as a year
+        return not _is_data(first[:2]) and sum(plain(cell) in known for cell in first[:4]) >= 2
     for index, cell in enumerate(first):
         column = [row[index] for row in below if index < len(row)] or [""]
         numbers = fmean(re.match(r"-?\d", value) is not None for value in column) > 0.8

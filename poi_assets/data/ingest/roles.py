@@ -165,6 +165,11 @@ def settle(table: Table, kind: str, found: dict[str, list[int]], choices: Sequen
                 f"Choose one, as in --column {role}={pick}."
             )
     roles = {role: index for role, [index] in found.items()}
+    if kind == "checkins":
+        chosen = {choice.role for choice in choices}
+        roles = {
+            role: at for role, at in roles.items() if role in chosen or not _misleads(table, roles, role)
+        }
     if "closed" in roles and plain(table.title(roles["closed"])) in ("open", "isopen"):
         roles["open"] = roles.pop("closed")
     if kind == "checkins" and "time" not in roles and not any(c.role == "time" for c in choices):
@@ -175,6 +180,21 @@ def settle(table: Table, kind: str, found: dict[str, list[int]], choices: Sequen
                     f"time={table.header[index] if table.header else index + 1}, or time=none to do without."
                 )
     return roles
+
+
+def _misleads(table: Table, roles: Roles, role: str) -> bool:
+    """Whether a column of a check-in table fits a role by its header, but is about something else."""
+    if role == "visits":  # beside a time, this is the place's total
+        return "time" in roles and "checkin" in plain(table.title(roles[role]))
+    if role not in ("name", "region"):
+        return False
+    rows = [row for row in table.sample if len(row) > max(roles.values()) and row[roles[role]]]
+
+    def follows(key: int) -> bool:
+        return len({(row[key], row[roles[role]]) for row in rows}) == len({row[key] for row in rows})
+
+    returning = len({row[roles["user"]] for row in rows}) < len(rows)
+    return returning and follows(roles["user"]) and not follows(roles["poi"])  # the user's own name or city
 
 
 def _paired_times(table: Table, indices: list[int]) -> dict[str, list[int]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Connection
@@ -16,7 +17,11 @@ from poi_assets.errors import UserError
 
 MAX_FILES = 20_000
 DATA_FILE = re.compile(r"\.(csv|tsv|jsonl|ndjson|parquet|duckdb|gz)$", re.IGNORECASE)
-NOTES = re.compile(r"readme|licen[cs]e|^source\.txt$|^datasize|\.(md|pdf|html?|py|wal)$", re.IGNORECASE)
+NOTES = re.compile(
+    r"(^|_)(readme|licen[cs]e|^source|datasize|user_list|item_list)(\.txt)?$|^gowalla_userinfo"
+    r"|\.(md|pdf|html?|py|wal)$",
+    re.IGNORECASE,
+)
 OWN = Layout("", "", "")
 
 
@@ -92,7 +97,7 @@ def find_tables(
             label = labels[file.resolve()] = label.encode(errors="replace").decode()
             named = file == path
             if NOTES.search(file.name) and not (named and len(given) == 1):
-                unused[label] = "not a table"
+                unused[label] = "it holds nothing to import"
                 continue
             try:
                 tables = open_tables(connection, file, label, headers, scratch)
@@ -133,10 +138,26 @@ def understand(
     for choice in choices:
         if choice not in applied and not choice.declines:
             raise UserError(f"--column {choice}: no table has that column. {_columns(found)}")
+    _refuse_strays([entry.table for entry in found if entry.table.label in unused.keys() - layouts], sources)
     named_parts = {source.part for source in sources if source.kind == "checkins"}
     if None in named_parts or not {"train", "test"} <= named_parts:  # a lone test.csv is no split
         sources = [replace(source, part=source.layout.part) for source in sources]
     return sources, unused
+
+
+def _refuse_strays(tables: list[Table], sources: list[Source]) -> None:
+    """Refuse to pass over a file that is one of a series of check-in files, but for its header."""
+    series = {
+        tuple(source.table.header or ()): source.table for source in sources if source.kind == "checkins"
+    }
+    for table, sibling in product(tables, series.values()):
+        alike = table.width == sibling.width and table.path.suffixes == sibling.path.suffixes
+        shared = set(table.header or ()) & set(sibling.header or ())
+        if alike and sibling.header and (not table.header or len(shared) > table.width / 2):
+            raise UserError(
+                f"{table.label} looks like {sibling.label}, but lacks its header "
+                f"({', '.join(sibling.header)}). Give it that header, or name its columns with --column."
+            )
 
 
 def _columns(found: list[Found]) -> str:
@@ -170,7 +191,8 @@ def _source(entry: Found, layout: Layout, choices: list[Choice]) -> Source | Non
         chosen = {choice.role for choice in choices if choice.declines or choice.find(table) is not None}
         found |= {role: [index] for role, index in layout.roles(table).items() if role not in chosen}
     kind = entry.kind or layout.kind or roles.kind_of(table, found)
-    if not table.header and kind in ("pois", "friends"):  # ids come first
+    pair = kind == "friends" and table.width == 2 and not found
+    if kind in ("pois", "friends") and (pair or not table.header):  # ids come first
         found = {role: [index] for index, role in enumerate(NEEDS[kind])} | found
     visits = "time" in found and bool({"user", "poi"} & set(found)) and DATA_FILE.search(table.path.name)
     if not kind and not entry.named and not (visits and re.search("check|visit", table.label.lower())):

@@ -107,9 +107,9 @@ def is_utc(source: Source, given: str | None, habits: Habits) -> bool:
     if "time" not in source.roles:
         return False
     title = plain(source.table.title(source.roles["time"]))
-    if "local" in source.roles or (not given and (source.layout.utc or re.search("utc|gmt", title))):
-        return True
-    return given == "utc" or (not given and "local" not in title and habits.naive_times == "utc")
+    stated = "utc" if re.search("utc|gmt", title) else "local" if "local" in title else None
+    usual = "utc" if source.layout.utc else "local"
+    return "local" in source.roles or (given or stated or habits.naive_times or usual) == "utc"
 
 
 def stage(

@@ -121,7 +121,7 @@ def _json(connection: Connection, text: Text, label: str, lines: list[str]) -> T
     pointers = dict.fromkeys(pointer for record in records for pointer in record)
     if '"spot_categories"' in "".join(lines[:20]) and len(records) < 2:
         return Table(text.path, label, "tree", ["spot_categories"], [], lambda _: None, "", text.encoding)
-    if not records or lines[0].lstrip().startswith("["):
+    if not pointers or lines[0].lstrip().startswith("["):
         raise NotATable(f"{label} is not JSON Lines. Write one object per line, as `jq -c '.[]'` does.")
     connection.register("records", text)
     later = connection.execute(statement("readers/json_keys")).fetchall()  # a key may first appear late

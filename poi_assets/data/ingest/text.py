@@ -77,8 +77,10 @@ def row_pattern(delimiter: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """Without byte-order marks and NUL padding, and with no-break spaces as spaces."""
-    return text.replace("\ufeff", "").replace("\0", "").replace("\xa0", " ").replace("\u202f", " ")
+    """Without BOMs and NULs, and with spaces for no-break spaces and our SQL's separator."""
+    for old, new in {"\ufeff": "", "\0": "", "\xa0": " ", "\u202f": " ", "\x1f": " "}.items():
+        text = text.replace(old, new)
+    return text
 
 
 @dataclass(frozen=True)
