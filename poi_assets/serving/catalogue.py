@@ -5,6 +5,8 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 from poi_assets.arrays import Bools
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.privacy import declared_private
