@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.arrays import Floats, Longs
+from poi_assets.arrays import Bools, Floats, Longs
 from poi_assets.models.fused.features import FEATURES, ROW
 from poi_assets.models.fused.network import (
     Network,
@@ -25,6 +25,9 @@ MISSES_KEPT = 0.15
 """The share of a query's wrong candidates that training sees."""
 USUAL_LABELS = 10_000
 SCALING_ROWS = 50_000
+CHUNK = 4096
+TREE_VALUES = 20_000_000
+"""Rows times features that the trees learn from; scikit-learn copies them as float64."""
 
 
 class Examples(NamedTuple):
@@ -58,15 +61,22 @@ class Ensemble:
 
 
 def fit_ensemble(examples: Examples, settings: FusedSettings) -> Ensemble:
-    from sklearn.ensemble import HistGradientBoostingClassifier  # serving never needs it
-    from threadpoolctl import threadpool_limits
-
     sample = examples.features[:: len(examples.labels) // SCALING_ROWS + 1]
     varied = sample.min(axis=0) < sample.max(axis=0)
-    scaling = fit_scaling(np.ascontiguousarray(sample[:, varied].T))
-    features, true = examples.features[:, varied], examples.labels > 0
-    inputs = np.ascontiguousarray(scaled(scaling, np.ascontiguousarray(features.T)).T)
-    offsets = np.where(true, 0, -np.log(MISSES_KEPT)).astype(np.float32)
+    names = [name for name, used in zip(FEATURES, varied, strict=True) if used]
+    scaling = fit_scaling(sample[:, varied].T.copy())
+    network = _networks(examples, varied, scaling, settings)
+    return Ensemble(names, _trees(examples, varied, settings), scaling, network, settings.tree_weight)
+
+
+def _networks(examples: Examples, varied: Bools, scaling: Scaling, settings: FusedSettings) -> Network:
+    from threadpoolctl import threadpool_limits
+
+    true = examples.labels > 0
+    inputs = np.empty((len(true), varied.sum()), np.float32)
+    for rows in (slice(first, first + CHUNK) for first in range(0, len(true), CHUNK)):
+        inputs[rows] = scaled(scaling, examples.features[rows, varied].T.copy()).T
+    offsets = np.where(true, 0, -np.log(MISSES_KEPT)).astype(np.float32)  # a wrong one stands for several
     penalty = settings.penalty * float(np.sqrt(USUAL_LABELS / true.sum()))
 
     def network(member: int) -> Network:
@@ -74,7 +84,12 @@ def fit_ensemble(examples: Examples, settings: FusedSettings) -> Ensemble:
         return fit_network(*training, settings.hidden, penalty, [settings.seed, member])
 
     with threadpool_limits(1, "blas"):  # BLAS rounds differently at each thread count
-        networks = in_threads(network, range(settings.networks), "networks")
+        return averaged(in_threads(network, range(settings.networks), "networks"))
+
+
+def _trees(examples: Examples, varied: Bools, settings: FusedSettings) -> Trees:
+    from sklearn.ensemble import HistGradientBoostingClassifier  # serving never needs it
+
     boosted = HistGradientBoostingClassifier(
         learning_rate=settings.learning_rate,
         max_iter=settings.trees,
@@ -85,6 +100,6 @@ def fit_ensemble(examples: Examples, settings: FusedSettings) -> Ensemble:
         max_bins=63,
         early_stopping=False,
         random_state=settings.seed,
-    ).fit(features, true)
-    names = [name for name, used in zip(FEATURES, varied, strict=True) if used]
-    return Ensemble(names, from_sklearn(boosted), scaling, averaged(networks), settings.tree_weight)
+    )
+    rows = TREE_VALUES // varied.sum()
+    return from_sklearn(boosted.fit(examples.features[:rows, varied], examples.labels[:rows] > 0))
