@@ -19,7 +19,7 @@ STOP_WORDS = """
 @dataclass(frozen=True)
 class PoiDocuments:
     vocabulary: pl.DataFrame
-    """term: those of the visited POIs, in order."""
+    """term (those of the visited POIs, in order), public (false if only private places have it)"""
     counts: Rows
     """document × term. POIs with the same words share one document."""
     document: Ints
@@ -49,6 +49,7 @@ def describe_pois(data: Dataset) -> PoiDocuments:
         pl.col("tags").cast(pl.List(pl.String)).list.eval(pl.element().str.normalize("NFKC")),
         poi=np.arange(data.n_pois, dtype=np.int32),
         visited=data.people > 0,
+        private=data.private,
     )
     with connect() as db:
         db.register("pois", pois)
@@ -59,7 +60,7 @@ def describe_pois(data: Dataset) -> PoiDocuments:
     by_poi.sum_duplicates()
     counts = Rows(by_poi.indptr.astype(np.int64), by_poi.indices.astype(np.int32, copy=False), by_poi.data)
     first, document = _distinct(counts, terms.height)
-    return PoiDocuments(terms.select("term"), counts.take(first), document)
+    return PoiDocuments(terms.select("term", "public"), counts.take(first), document)
 
 
 def _distinct(rows: Rows, width: int) -> tuple[Ints, Ints]:

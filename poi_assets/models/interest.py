@@ -20,7 +20,7 @@ from poi_assets.models.simd import (
     total,
 )
 
-SLACK = 2e-6
+SLACK = 1e-5
 """What rounding may move a bound and a match apart by."""
 
 AHEAD = 12
@@ -137,7 +137,7 @@ def contenders(
             for run in range(len(peaks)):
                 if not peaks[run] >= max(level, floor):
                     continue
-                peaks[run], count = np.nan, 0
+                peaks[run], count = np.nan, 0  # NaN marks a run as done
                 for j in range(np.uint64(run * RUN), np.uint64(min((run + 1) * RUN, len(own)))):
                     hopeful[count] = j
                     count += values[j] >= floor
@@ -153,9 +153,10 @@ def contenders(
                     if values[j] > floor and not (gate.closed[places[j]] or gate.private[places[j]]):
                         floor = _admit(best, values[j], banned, places[j])
         size = indptr[q]
-        for j in range(len(own)):
-            kept[np.uint64(size)] = places[j]
-            size += values[j] >= floor
+        for run in range(len(peaks)):
+            for j in range(run * RUN, min((run + 1) * RUN, len(own)) if np.isnan(peaks[run]) else 0):
+                kept[np.uint64(size)] = places[np.uint64(j)]
+                size += values[np.uint64(j)] >= floor
         indptr[q + 1] = size
     return indptr, kept[: indptr[-1]].copy()
 
@@ -183,19 +184,31 @@ def _admit(best: Floats, value: float, banned: Ints, place: int) -> float:
     return best[-1]
 
 
+def bounding(weights: Floats) -> Floats:
+    """Rows whose dot product is Σ√(θπ)·(0.65 + 0.35·cos(½ ln θ/π)), which is at least S.
+
+    Each topic's share of S is √(θπ) times a function of θ/π that lies just under that cosine. The plain
+    Hellinger bound Σ√(θπ) lets several times as many pairs through.
+    """
+    roots = np.sqrt(weights)
+    angles, wave = np.log(np.maximum(roots, 1e-30)), 0.35**0.5 * roots
+    return np.hstack([0.65**0.5 * roots, wave * np.cos(angles), wave * np.sin(angles)])
+
+
 def best_matches(left: Mixtures, right: Mixtures, n: int) -> tuple[Ints, Floats]:
     """For each row of `left`, exactly the n rows of `right` with the highest S, best first, and that S.
 
-    S ≤ Σ√(θπ), so a matrix product rules most pairs out without a logarithm. Ties go to the lower row.
+    A matrix product bounds S from above, and rules most pairs out without a logarithm. Ties go to the
+    lower row.
     """
     best = np.full((len(left.entropy), min(n, len(right.entropy))), -1, np.int32)
     scores = np.full(best.shape, -1, np.float32)
-    roots = np.sqrt(left.weights)
+    features = bounding(left.weights)
     for first in range(0, len(right.entropy) if n else 0, BLOCK[1]):
-        others = np.sqrt(right.weights[first : first + BLOCK[1]]).T
+        others = bounding(right.weights[first : first + BLOCK[1]]).T
         for low in range(0, len(best), BLOCK[0]):
             rows = slice(low, low + BLOCK[0])
-            _improve(left.take(rows), right, first, roots[rows] @ others, best[rows], scores[rows])
+            _improve(left.take(rows), right, first, features[rows] @ others, best[rows], scores[rows])
     return best, scores
 
 

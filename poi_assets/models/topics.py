@@ -64,7 +64,7 @@ class Topics:
     terms: pl.LazyFrame
     """topic, term, weight: all of φ, each topic's heaviest terms first."""
     top_terms: list[str]
-    """Each topic's heaviest terms, joined by spaces."""
+    """Each topic's heaviest terms, joined by spaces. None that only private places have is among them."""
 
     @property
     def theta(self) -> Floats:
@@ -127,7 +127,8 @@ def fit_topics(settings: TopicSettings, pois: PoiDocuments, users: UserDocuments
     table = pl.LazyFrame(
         {"topic": topic, "term": terms.gather(ranked.ravel()), "weight": phi[ranked.ravel(), topic]}
     )
-    top_terms = [" ".join(terms.gather(row[:TOP_TERMS])) for row in ranked]
+    public = pois.vocabulary["public"].to_numpy()
+    top_terms = [" ".join(terms.gather(row[public[row]][:TOP_TERMS])) for row in ranked]
     return Topics(settings, pois, phi, theta, tokens, pi, curve, table, top_terms)
 
 

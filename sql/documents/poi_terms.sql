@@ -1,6 +1,10 @@
 -- One row per term that a visited POI has: every POI with that term, once for each time it has it.
 WITH phrases AS (
-    SELECT poi, visited, unnest(list_concat(tags, string_split(coalesce(category_path, category), '>'))) AS phrase
+    SELECT
+        poi,
+        visited,
+        private,
+        unnest(list_concat(tags, string_split(coalesce(category_path, category), '>'))) AS phrase
     FROM pois
 ),
 folded AS (
@@ -20,7 +24,7 @@ words AS (
         ) AS term
     FROM folded
 )
-SELECT term, list(poi) AS pois
+SELECT term, NOT bool_and(private) AS public, list(poi) AS pois
 FROM phrases
 JOIN (SELECT * FROM words WHERE NOT list_contains($stop_words, term)) USING (phrase)
 GROUP BY term

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 
 from poi_assets.models.base import Candidates
-from poi_assets.models.interest import Mixtures, best_matches, matches
+from poi_assets.models.interest import Mixtures, best_matches, bounding, matches
 from poi_assets.models.simd import padded
 
 
@@ -30,6 +30,12 @@ def test_the_match_is_one_minus_the_jensen_shannon_divergence_in_bits(k, alpha, 
 def test_equal_distributions_match_fully_and_disjoint_ones_not_at_all():
     both, rows = mixtures([[0.5, 0.5, 0], [0, 0, 1]]), np.arange(2, dtype=np.int32)
     np.testing.assert_allclose(matches(both, both, rows, Candidates.shared(rows, 2)), [1, 0, 0, 1], atol=1e-6)
+
+
+def test_the_bound_holds_at_every_ratio_of_two_weights():
+    p, q = np.ones((20_000, 1)), np.exp(-np.linspace(0, 60, 20_000))[:, None]
+    share = ((p + q) * np.log2(p + q) - q * np.log2(q)).ravel() / 2
+    assert ((bounding(p) * bounding(q)).sum(axis=1) >= share - 1e-12).all()
 
 
 @pytest.mark.parametrize("alpha", [0.02, 50 / 30, 1000])

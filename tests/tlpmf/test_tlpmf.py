@@ -191,7 +191,7 @@ def test_the_asset_checks_pass_a_good_fit_and_stop_a_damaged_one(model):
     pois = topics.documents
     users = describe_users(data, pois)
     doubled = replace(users, counts=users.counts._replace(values=2 * users.counts.values))
-    leaky = replace(pois, vocabulary=pl.concat([pois.vocabulary, pl.DataFrame({"term": ["unseen"]})]))
+    leaky = replace(pois, vocabulary=pl.concat([pois.vocabulary, pois.vocabulary.head(1)]))
     for check, good, bad, *rest in [
         (topic_stages.terms_come_from_visited_pois, pois, leaky, data),
         (topic_stages.each_visited_poi_counts_once, users, doubled, pois, data),
@@ -213,3 +213,15 @@ def test_factors_that_shrink_to_nothing_raise_a_warning(model, train):
         "regularization"
         in factor_stages.note_tlpmf(train(model.data, regularization=500).factors).warnings[0]
     )
+
+
+def test_words_that_only_private_places_have_are_never_shown(train):
+    pois = pl.DataFrame(
+        {"poi_id": ["h", "b"], "category": ["Home (private)", "Bar"], "tags": [["Smith", "cosy"], ["cosy"]]}
+    )
+    topics = train(dataset_of(pois.select("poi_id", user_id=pl.lit("u")), pois)).topics
+    assert {word for terms in topics.top_terms for word in terms.split()} == {"bar", "cosy"}
+    assert set(topic_stages.note_poi_documents(topics.documents).previews["commonest_terms"]["term"]) == {
+        "bar",
+        "cosy",
+    }

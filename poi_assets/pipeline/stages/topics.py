@@ -16,6 +16,7 @@ def _pois_per_term(documents: PoiDocuments) -> np.ndarray:
 
 def note_poi_documents(documents: PoiDocuments) -> Notes:
     terms = documents.vocabulary.with_columns(pois=_pois_per_term(documents).astype(np.int64))
+    shown = terms.filter("public").drop("public")
     sizes = documents.counts.sizes[documents.document]
     return Notes(
         metrics={
@@ -24,7 +25,7 @@ def note_poi_documents(documents: PoiDocuments) -> Notes:
             "distinct_documents": documents.counts.height,
             "terms": terms.height,
         },
-        previews={"commonest_terms": terms.sort("pois", descending=True, maintain_order=True).head(20)},
+        previews={"commonest_terms": shown.sort("pois", descending=True, maintain_order=True).head(20)},
     )
 
 
