@@ -26,7 +26,7 @@ class LfbcaSettings(Settings):
     neighbours: int = Field(100, ge=1, le=1000)
     tolerance: float = Field(1e-4, ge=1e-12, le=0.01)
     """A user who holds less of the walk than this does not pass it on."""
-    max_km: float | None = Field(None, gt=0)
+    max_km: float | None = Field(None, ge=0.01)
     """Places farther than this from all of the person's own score 0."""
 
     def tag(self) -> str:

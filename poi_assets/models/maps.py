@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -46,7 +45,7 @@ class MapsSettings(Settings):
     """The same in the spatial bias."""
     xi: float = Field(0.25, ge=0, le=1)
     """The weight of the categorical rank, against the spatial one."""
-    epsilon_km: float = Field(0.5, gt=0, le=25)
+    epsilon_km: float = Field(0.5, ge=0.01, le=25)
     slots: SlotNames = QUARTERS
     rank_times_all: bool = False
     """Whether the rank multiplies all three terms of the score, or the spatial one only, as printed."""
@@ -58,19 +57,11 @@ class MapsSettings(Settings):
 
 
 class Habits(NamedTuple):
-    """What the score needs of a person within a slot. Each field has a row per person and slot."""
+    """What the score needs of people, each within one slot."""
 
     visits: Rows
-    total: Floats
-    """n"""
-    covered: Ints
-    """N_d"""
-    shared: Floats
-    """n_s"""
-
-    def take(self, rows: Ints) -> "Habits":
-        """The chosen rows. Row -1 has no visits, so its counts do not matter."""
-        return Habits(self.visits.take(rows), self.total[rows], self.covered[rows], self.shared[rows])
+    weights: Floats
+    """3 × person: ψd/near, 1/n and n_s/n. All are 0 without visits."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +69,8 @@ class MapsRanks:
     """A fit of MAPS. Ranks are slot × POI, and slot 0 is `all`."""
 
     settings: MapsSettings
+    reach: float
+    """ε, as a chord."""
     slots: list[str]
     slot_of_hour: Ints
     category_rank: Floats
@@ -112,22 +105,23 @@ def fit_maps(data: Dataset, settings: MapsSettings) -> MapsRanks:
     rank = settings.xi * categorical + (1 - settings.xi) * spatial
     visits = visits_by_slot(data.checkins, slot_of)
 
-    def measure(rows: Ints) -> tuple[np.ndarray, ...]:
+    def weigh(rows: Ints) -> Floats:
         slot, user = np.divmod(rows, data.n_users)
-        return _habits(data, tree, reach, visits, visits.take(rows), user, slot)[1:]
+        return _weights(data, tree, reach, visits, visits.take(rows), user, slot)
 
-    counts = zip(*in_threads(measure, blocks(visits.height), "habits"), strict=True)
-    habits = Habits(visits, *map(np.concatenate, counts))
+    habits = Habits(visits, np.hstack(in_threads(weigh, blocks(visits.height), "habits")))
+    shared = np.divide(habits.weights[2], habits.weights[1].clip(1e-30), dtype=np.float64)
     ranks = {"category_rank": categorical, "spatial_rank": spatial, "rank": rank}
     return MapsRanks(
         settings=settings,
+        reach=reach,
         slots=slots,
         slot_of_hour=slot_of,
         category_rank=categorical,
         spatial_rank=spatial,
         rank=rank,
         category_rarity=_rarity(data, np.bincount(data.category[data.category >= 0])),
-        social_rarity=_rarity(data, habits.shared.reshape(len(slots), -1).sum(axis=1, dtype=np.float64)),
+        social_rarity=_rarity(data, shared.reshape(len(slots), -1).sum(axis=1)),
         habits=habits,
         tree=tree,
         unplaced=_if_some(np.isnan(data.xyz[:, 0])),
@@ -152,89 +146,78 @@ def _rarity(data: Dataset, count: np.ndarray) -> Floats:
     return np.log1p(data.n_pois / np.maximum(count, 1e-9)).astype(np.float32)
 
 
-def _habits(
+def _weights(
     data: Dataset, tree: Tree, reach: float, by_slot: Rows, visits: Rows, user: Ints, slot: Ints
-) -> Habits:
-    """The habits of people who made these visits in these slots."""
+) -> Floats:
+    """`Habits.weights` of people who made these visits in these slots."""
     friends = Rows(*friends_in_slots(data.friends, user, slot, np.ones(len(user), np.float32)))
     in_common = mix(friends, by_slot, Candidates.separate(visits.indptr, visits.indices)) > 0
     owner = visits.owners
-    total, shared = (
-        np.bincount(owner, values, visits.height).astype(np.float32)
-        for values in (visits.values, visits.values * in_common)
-    )
-    return Habits(visits, total, covered(tree, data.xyz, visits, reach), shared)
+    total, shared = (np.bincount(owner, v, visits.height) for v in (visits.values, visits.values * in_common))
+    per_visit = (total > 0) / np.maximum(total, 1e-30)
+    spatial = _rarity(data, covered(tree, data.xyz, visits, reach))
+    return np.array([spatial * per_visit, per_visit, shared * per_visit], np.float32)
 
 
 class Terms:
-    """The pieces of equation 6 for each candidate of each query, computed as they are asked for."""
+    """The pieces of equation 6 for each candidate of each query."""
 
     def __init__(self, ranks: MapsRanks, queries: Queries, candidates: Candidates) -> None:
-        self.ranks, self.queries, self.candidates, self.data = ranks, queries, candidates, queries.data
-        self.reach = chord(ranks.settings.epsilon_km)
-        self.slot = slots_for(ranks, queries)
+        self.ranks, self.user, self.candidates, self.data = ranks, queries.user, candidates, queries.data
+        self.slot, rows = slots_for(ranks, queries)
+        self.visits = ranks.habits.visits.take(rows)
+        if (fresh := queries.fresh) is None:
+            # Row -1 takes the last weights, but has neither visits nor friends for them to weigh.
+            self.weights = ranks.habits.weights.take(rows, axis=1)
+            return
+        owner = fresh.owners
+        slot = self.slot[owner]
+        counted = (slot == 0) | (slot == checkin_slots(fresh, ranks.slot_of_hour))
+        self.visits = self.visits.plus(
+            Rows.from_pairs(owner[counted], fresh.poi[counted], len(queries), fresh.visits[counted])
+        )
+        fit = self.data, ranks.tree, ranks.reach, ranks.habits.visits
+        self.weights = _weights(*fit, self.visits, self.user, self.slot)
 
     def at(self, table: Floats) -> Floats:
         """One of the fit's three ranks, in each query's slot."""
         return table_at(table, self.slot, self.candidates)
 
-    @cached_property
-    def habits(self) -> Habits:
-        queries, ranks = self.queries, self.ranks
-        known = ranks.habits.take(
-            np.where(queries.user < 0, -1, self.slot * self.data.n_users + queries.user)
-        )
-        if (fresh := queries.fresh) is None:
-            return known
-        owner = fresh.owners
-        counted = (self.slot[owner] == 0) | (self.slot[owner] == checkin_slots(fresh, ranks.slot_of_hour))
-        visits = known.visits.plus(
-            Rows.from_pairs(owner[counted], fresh.poi[counted], len(queries), fresh.visits[counted])
-        )
-        return _habits(
-            self.data, ranks.tree, self.reach, ranks.habits.visits, visits, queries.user, self.slot
-        )
-
-    @cached_property
-    def per_visit(self) -> Floats:
-        """1/n"""
-        return np.reciprocal(np.maximum(self.habits.total, 1e-9))
-
     def spatial(self) -> Floats:
         """ψd · near"""
-        weight = self.per_visit * _rarity(self.data, self.habits.covered)
-        term = near_squared(self.data.xyz, self.habits.visits, self.candidates, self.reach, weight)
-        return self._with_loners(term, self.ranks.unplaced, weight)
+        weight = self.weights[0]
+        term = near_squared(self.data.xyz, self.visits, self.candidates, self.ranks.reach, weight)
+        return self._with_loners(term, self.ranks.unplaced, weight, 1)
 
     def categorical(self) -> Floats:
         """ψc · same"""
-        rarity, weight = self.ranks.category_rarity, self.per_visit
-        term = same_squared(self.data.category, rarity, self.habits.visits, self.candidates, weight)
-        return self._with_loners(term, self.ranks.uncategorised, weight * math.log1p(self.data.n_pois))
+        rarity, weight = self.ranks.category_rarity, self.weights[1]
+        term = same_squared(self.data.category, rarity, self.visits, self.candidates, weight)
+        return self._with_loners(term, self.ranks.uncategorised, weight, math.log1p(self.data.n_pois))
 
     def social(self) -> Floats:
         """ψs · friends"""
-        weight = self.habits.shared * self.per_visit * self.ranks.social_rarity[self.slot]
-        friends = Rows(*friends_in_slots(self.data.friends, self.queries.user, self.slot, weight))
+        weight = self.weights[2] * self.ranks.social_rarity[self.slot]
+        friends = Rows(*friends_in_slots(self.data.friends, self.user, self.slot, weight))
         return mix(friends, self.ranks.habits.visits, self.candidates)
 
-    def _with_loners(self, term: Floats, alone: Bools, weight: Floats) -> Floats:
+    def _with_loners(self, term: Floats, alone: Bools, weight: Floats, rarity: float) -> Floats:
         """The only visits to the group of a POI that is alone in it are those to the POI itself."""
-        if len(alone) and (marked := alone[self.habits.visits.indices]).any():
-            visits = self.habits.visits.keep(marked)
-            term += lookup(visits._replace(values=weight[visits.owners] * visits.values**2), self.candidates)
+        if len(alone) and (marked := alone[self.visits.indices]).any():
+            visits = self.visits.keep(marked)
+            values = rarity * weight[visits.owners] * visits.values**2
+            term += lookup(visits._replace(values=values), self.candidates)
         return term
 
 
-def slots_for(ranks: MapsRanks, queries: Queries) -> Ints:
-    """The slot of each query's time, or `all` if the person has no visit in it."""
+def slots_for(ranks: MapsRanks, queries: Queries) -> tuple[Ints, Ints]:
+    """The slot of each query's time, or `all` if the person has no visit in it; and their row of habits."""
     slot = ranks.slot_of_hour[queries.hour]
-    used = slots_with_visits(slot, queries.user, ranks.habits.total, queries.data.n_users)
+    active = np.zeros(len(slot), np.bool_)
     if (fresh := queries.fresh) is not None:
         owner = fresh.owners
-        timely = owner[checkin_slots(fresh, ranks.slot_of_hour) == slot[owner]]
-        used[timely] = slot[timely]
-    return used
+        active[owner[checkin_slots(fresh, ranks.slot_of_hour) == slot[owner]]] = True
+    return slots_with_visits(slot, queries.user, active, ranks.habits.visits.indptr, queries.data.n_users)
 
 
 @dataclass(frozen=True)
@@ -257,7 +240,7 @@ class Maps(Model):
         return score
 
     def ties(self, queries: Queries) -> tuple[Floats, Ints]:
-        return self.ranks.rank, slots_for(self.ranks, queries)
+        return self.ranks.rank, slots_for(self.ranks, queries)[0]
 
 
 @dataclass(frozen=True)
@@ -273,7 +256,7 @@ class Clm(Maps):
         return terms.at(self.ranks.category_rank) * terms.categorical()
 
     def ties(self, queries: Queries) -> tuple[Floats, Ints]:
-        return self.ranks.category_rank, slots_for(self.ranks, queries)
+        return self.ranks.category_rank, slots_for(self.ranks, queries)[0]
 
 
 @dataclass(frozen=True)
@@ -289,4 +272,4 @@ class Slm(Maps):
         return terms.at(self.ranks.spatial_rank) * terms.spatial()
 
     def ties(self, queries: Queries) -> tuple[Floats, Ints]:
-        return self.ranks.spatial_rank, slots_for(self.ranks, queries)
+        return self.ranks.spatial_rank, slots_for(self.ranks, queries)[0]

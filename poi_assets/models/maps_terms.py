@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from poi_assets.arrays import Doubles, Floats, Ints, Longs, Rows
+from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows
 from poi_assets.models.base import Candidates
 
 BLOCK = 64
@@ -11,13 +11,17 @@ BLOCK = 64
 
 
 @njit(cache=True, nogil=True)
-def slots_with_visits(slot: Ints, user: Ints, total: Floats, n_users: int) -> Ints:
-    """Each query's slot, or 0 where the user's `total` of visits in it is 0."""
-    used = np.zeros(len(user), np.int32)
+def slots_with_visits(
+    slot: Ints, user: Ints, active: Bools, indptr: Longs, n_users: int
+) -> tuple[Ints, Ints]:
+    """Each query's slot, or 0 if it is neither `active` nor has visits there; and its row, or -1."""
+    used, rows = np.zeros(len(user), np.int32), np.empty(len(user), np.int32)
     for q in range(len(user)):
-        if user[q] >= 0 and total[slot[q] * n_users + user[q]] > 0:
+        row = slot[q] * n_users + user[q]
+        if active[q] or (user[q] >= 0 and indptr[row + 1] > indptr[row]):
             used[q] = slot[q]
-    return used
+        rows[q] = used[q] * n_users + user[q] if user[q] >= 0 else -1
+    return used, rows
 
 
 @njit(cache=True, nogil=True)
@@ -39,12 +43,14 @@ def near_squared(xyz: Doubles, visits: Rows, candidates: Candidates, chord: floa
     """weight[query] × (the query's visits within `chord` of each candidate)²; 0 without a position."""
     start, offset, poi = candidates
     scores, reach = np.zeros(offset[-1], np.float32), chord * chord
-    spots = np.empty((3, len(visits.indices)))
+    spots = np.empty((4, len(visits.indices)))  # x, y, z and the visits
     for entry, place in enumerate(visits.indices):
         for d in range(3):
             spots[d, entry] = xyz[place, d]
+        spots[3, entry] = visits.values[entry]
     points, box, near = np.empty((3, BLOCK)), np.empty(6), np.empty(BLOCK)
-    hits = np.empty(len(visits.indices), np.bool_)
+    room = len(visits.indices) // 8 * 8 + 8
+    hits, found = np.zeros(room, np.bool_), np.empty(room, np.int32)
     q = 0
     while q < len(start):
         size, end = offset[q + 1] - offset[q], q + 1
@@ -54,21 +60,12 @@ def near_squared(xyz: Doubles, visits: Rows, candidates: Candidates, chord: floa
             block = poi[start[q] + first : start[q] + min(first + BLOCK, size)]
             _load(xyz, block, points, box)
             for query in range(q, end):
-                low, high = np.uint64(visits.indptr[query]), np.uint64(visits.indptr[query + 1])
-                if not _in_reach(spots, low, high, box, reach, hits):
+                count = _in_reach(
+                    spots, visits.indptr[query], visits.indptr[query + 1], box, reach, hits, found
+                )
+                if not count:
                     continue
-                near[:] = 0
-                for entry in range(low, high):
-                    if hits[entry]:
-                        _add(
-                            points,
-                            spots[0, entry],
-                            spots[1, entry],
-                            spots[2, entry],
-                            reach,
-                            visits.values[entry],
-                            near,
-                        )
+                _add_up(points, spots, found, count, 1 - reach / 2, near)
                 at = np.uint64(offset[query] + first)
                 for j in range(np.uint64(len(block))):
                     scores[at + j] = weight[query] * near[j] * near[j]
@@ -76,7 +73,7 @@ def near_squared(xyz: Doubles, visits: Rows, candidates: Candidates, chord: floa
     return scores
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True)
 def _load(xyz: Doubles, block: Ints, points: Doubles, box: Doubles) -> None:
     """Lay a block's positions out by axis, and bound those that exist: NaN fails every comparison."""
     x0 = y0 = z0 = np.inf
@@ -90,18 +87,26 @@ def _load(xyz: Doubles, block: Ints, points: Doubles, box: Doubles) -> None:
     box[0], box[1], box[2], box[3], box[4], box[5] = x0, y0, z0, x1, y1, z1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, fastmath={"contract"})
 def _in_reach(
-    spots: Doubles, low: np.uint64, high: np.uint64, box: Doubles, reach: float, hits: np.ndarray
+    spots: Doubles, first: int, end: int, box: Doubles, reach: float, hits: Bools, found: Ints
 ) -> int:
-    """Mark and count the spots within the squared distance `reach` of a box."""
-    count, x0, y0, z0, x1, y1, z1 = 0, box[0], box[1], box[2], box[3], box[4], box[5]
-    for entry in range(low, high):
-        x, y, z = spots[0, entry], spots[1, entry], spots[2, entry]
+    """List and count the spots from `first` to `end` within the squared distance `reach` of a box."""
+    x0, y0, z0, x1, y1, z1 = box[0], box[1], box[2], box[3], box[4], box[5]
+    for j in range(end - first):
+        x, y, z = (
+            spots[0, np.uint64(first + j)],
+            spots[1, np.uint64(first + j)],
+            spots[2, np.uint64(first + j)],
+        )
         dx, dy, dz = x - _clip(x, x0, x1), y - _clip(y, y0, y1), z - _clip(z, z0, z1)
-        hit = dx * dx + dy * dy + dz * dz <= reach
-        hits[entry] = hit
-        count += hit
+        hits[j] = dx * dx + dy * dy + dz * dz <= reach
+    count, words = 0, hits.view(np.uint64)
+    for word in range((end - first + 7) // 8):
+        if words[word]:
+            for j in range(8 * word, 8 * word + 8):
+                found[np.uint64(count)] = first + j
+                count += hits[j] & (first + j < end)
     return count
 
 
@@ -111,11 +116,19 @@ def _clip(value: float, low: float, high: float) -> float:
     return value if value < high else high
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _add(points: Doubles, x: float, y: float, z: float, reach: float, visits: float, near: Doubles) -> None:
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _add_up(points: Doubles, spots: Doubles, found: Ints, count: int, cosine: float, near: Doubles) -> None:
+    """The visits to the found spots whose angle with each point has at least this cosine."""
     for j in range(len(near)):
-        dx, dy, dz = points[0, j] - x, points[1, j] - y, points[2, j] - z
-        near[j] += visits if dx * dx + dy * dy + dz * dz <= reach else 0.0
+        near[j] = 0
+    for i in range(0, count, 2):  # two spots a pass halve the loads
+        a, b = np.uint32(found[i]), np.uint32(found[min(i + 1, count - 1)])
+        ax, ay, az, a_visits = spots[0, a], spots[1, a], spots[2, a], spots[3, a]
+        bx, by, bz, b_visits = spots[0, b], spots[1, b], spots[2, b], spots[3, b] * (a != b)
+        for j in range(len(near)):
+            x, y, z = points[0, j], points[1, j], points[2, j]
+            to_a = a_visits if x * ax + y * ay + z * az >= cosine else 0.0
+            near[j] += to_a + (b_visits if x * bx + y * by + z * bz >= cosine else 0.0)
 
 
 @njit(cache=True, nogil=True)

@@ -118,27 +118,34 @@ def mix(weights: Rows, rows: Rows, candidates: Candidates) -> Floats:
         for i in weights.indices[weights.indptr[q] : weights.indptr[q + 1]]:
             entries += rows.indptr[i + 1] - rows.indptr[i]
         # Many entries pay for a table over the candidates' range; a few are searched for.
-        dense = span < 64 * entries
+        dense = span == len(out) or span < 32 * entries
         sums = np.zeros(span, np.float32) if dense and span > len(out) else out
         for w in range(weights.indptr[q], weights.indptr[q + 1]):
-            i, weight = weights.indices[w], weights.values[w]
-            for entry in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
-                place = rows.indices[entry]
-                if np.uint64(place - low) >= np.uint64(span):
-                    continue
-                if dense:
-                    sums[np.uint64(place - low)] += weight * rows.values[entry]
-                    continue
-                at, size = 0, len(pool)
-                while size > 1:
-                    half = size >> 1
-                    at, size = at + (half & -int(pool[np.uint64(at + half)] <= place)), size - half
-                if pool[at] == place:
-                    out[at] += weight * rows.values[entry]
+            first, end = rows.indptr[weights.indices[w]], rows.indptr[weights.indices[w] + 1]
+            places, values, weight = rows.indices[first:end], rows.values[first:end], weights.values[w]
+            if dense:
+                for j in range(len(places)):
+                    if np.uint64(places[j] - low) < np.uint64(span):
+                        sums[np.uint64(places[j] - low)] += weight * values[j]
+            else:
+                _add_found(pool, places, values, weight, out)
         if len(sums) > len(out):
             for j in range(len(out)):
                 out[j] = sums[np.uint32(pool[j] - low)]
     return scores
+
+
+@njit(cache=True, nogil=True)
+def _add_found(pool: Ints, places: Ints, values: Floats, weight: float, out: Floats) -> None:
+    """Binary searches for all the places in step, so that none waits for another's loads."""
+    at, size = np.zeros(len(places), np.uint32), len(pool)
+    while size > 1:
+        half = np.uint32(size >> 1)
+        for j in range(len(places)):
+            at[j] += half * (pool[at[j] + half] <= places[j])
+        size -= size >> 1
+    for j in range(len(places)):
+        out[at[j]] += weight * values[j] * (pool[at[j]] == places[j])
 
 
 @njit(cache=True, nogil=True)

@@ -9,7 +9,7 @@ from poi_assets.arrays import pointers
 from poi_assets.errors import Unsupported
 from poi_assets.models import maps_ranks, neighbours
 from poi_assets.models.base import Candidates, Queries
-from poi_assets.models.maps import Clm, Maps, MapsSettings, Slm, fit_maps
+from poi_assets.models.maps import Clm, Maps, MapsSettings, Slm, Terms, fit_maps
 from poi_assets.models.slots import slot_of_hour
 from poi_assets.pipeline.stages.maps import describe, ranks_converged
 from poi_assets.ranking.top import top_n
@@ -66,6 +66,16 @@ def test_a_score_depends_on_no_other_candidate(data, ask):
     assert_array_equal(model.score(queries, some), all_scores(model, queries)[chosen])
 
 
+def test_terms_are_the_same_among_few_candidates_of_a_large_catalogue(ask):
+    data = world(pois=20_000, checkins=900)
+    model, queries = Maps(data, fit_maps(data, DEFAULTS)), ask(data)
+    everywhere, some = np.arange(data.n_pois, dtype=np.int32), np.unique(data.visits.indices[::2])
+    whole, few = (model.terms(queries, Candidates.shared(poi, len(queries))) for poi in (everywhere, some))
+    for term in (Terms.spatial, Terms.categorical, Terms.social):
+        assert_array_equal(term(few), term(whole).reshape(len(queries), -1)[:, some].ravel())
+    assert few.social().any()
+
+
 def test_ties_go_to_the_higher_rank(data):
     model = Maps(data, fit_maps(data, DEFAULTS))
     queries = Queries.of(data, [data.n_users - 1], revisits=True)
@@ -82,7 +92,7 @@ def test_ranks_are_the_same_at_any_thread_count(monkeypatch):
         monkeypatch.setenv("POI_THREADS", threads)
         fits.append(fit_maps(data, MapsSettings(epsilon_km=0.05)))
     assert_array_equal(fits[0].rank, fits[1].rank)
-    assert_array_equal(fits[0].habits[1:], fits[1].habits[1:])
+    assert_array_equal(fits[0].habits.weights, fits[1].habits.weights)
 
 
 def test_a_slots_ranks_do_not_depend_on_the_other_slots(data):

@@ -10,11 +10,12 @@ from poi_assets.pipeline.stage import Notes, register, stage
 
 
 def describe(ranks: MapsRanks, data: Dataset) -> Notes:
-    visits = ranks.habits.total.reshape(len(ranks.slots), -1)
+    rows = ranks.habits.visits
+    visits = np.bincount(rows.owners, rows.values, rows.height).reshape(len(ranks.slots), -1)
     slots = pl.DataFrame(
         {
             "slot": ranks.slots,
-            "visits": visits.sum(axis=1, dtype=np.float64).round().astype(np.int64),
+            "visits": visits.sum(axis=1).round().astype(np.int64),
             "users": np.count_nonzero(visits, axis=1),
             "mean_category_rank": ranks.category_rank.mean(axis=1),
             "mean_spatial_rank": ranks.spatial_rank.mean(axis=1),
