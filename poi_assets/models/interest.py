@@ -58,7 +58,7 @@ def _entropies(weights: Floats) -> Floats:
 
 
 @inline
-def _match(left: Floats, i: int, right: Floats, j: int, entropies: float) -> float:
+def _match(left: Floats, i: int, right: Floats, j: int, entropies: float) -> np.float32:
     # With x = θ + π, 1 − JS = (Σ x·log x + H(θ) + H(π)) / 2.
     width, terms = left.shape[1], splat(0)
     for first in range(0, width, LANES):
@@ -162,7 +162,7 @@ def contenders(
 
 
 @inline
-def _highest(values: Floats) -> float:
+def _highest(values: Floats) -> np.float32:
     whole, top, highest = len(values) // LANES * LANES, splat(-np.inf), -np.float32(np.inf)
     for at in range(0, whole, LANES):
         top = maximum(top, load(values, at))
@@ -172,10 +172,10 @@ def _highest(values: Floats) -> float:
 
 
 @inline
-def _admit(best: Floats, value: float, banned: Ints, place: int) -> float:
+def _admit(best: Floats, value: float, banned: Ints, place: int) -> np.float32:
     """Put a place's value among the best, in order, unless it is banned. Gives the last of them."""
-    at = np.searchsorted(banned, place)
-    if at == len(banned) or banned[at] != place:
+    ban = np.searchsorted(banned, place)
+    if ban == len(banned) or banned[ban] != place:
         at = len(best) - 1
         while at and best[at - 1] < value:
             best[at] = best[at - 1]

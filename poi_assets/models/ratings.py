@@ -29,14 +29,15 @@ class Urn(NamedTuple):
         return Urn(pointers(visited)[data.region_start], np.flatnonzero(visited).astype(np.int32))
 
 
-def scaled(counts: np.ndarray, scale: float) -> np.ndarray:
-    """The paper's rating (x − 1)/(max − 1), where `scale` is the highest count in training."""
-    return (counts - 1) / (scale - 1)
-
-
 def counted(visits: Rows, scale: float) -> Ratings:
-    targets = np.clip(scaled(visits.values, scale), 0, 1)
+    """The paper's rating (x − 1)/(max − 1), where `scale` is the highest count in training."""
+    targets = np.clip((visits.values - 1) / (scale - 1), 0, 1)
     return Ratings(visits.indptr, visits.indices, np.ones_like(targets), targets)
+
+
+def _unfilled(indptr: Longs) -> Ratings:
+    size = indptr[-1]
+    return Ratings(indptr, np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.float32))
 
 
 def binary(visits: Rows, users: Ints, region: Ints, urn: Urn, zeros: int, seed: int, sweep: int) -> Ratings:
@@ -45,10 +46,7 @@ def binary(visits: Rows, users: Ints, region: Ints, urn: Urn, zeros: int, seed: 
     The draws depend only on the user, the visited POI, the seed and the sweep.
     """
     indptr = visits.indptr * (1 + zeros)
-    size = indptr[-1]
-    ratings = Ratings(
-        indptr, np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.float32)
-    )
+    ratings = _unfilled(indptr)
     in_threads(
         lambda part: _draw(
             visits, users, part.start, part.stop, region, urn, zeros, seed << 20 | sweep, ratings
@@ -60,7 +58,7 @@ def binary(visits: Rows, users: Ints, region: Ints, urn: Urn, zeros: int, seed: 
 
 def transposed(ratings: Ratings, width: int) -> Ratings:
     indptr = _column_pointers(ratings.other, width)
-    flipped = Ratings(indptr, *(np.empty_like(column) for column in ratings[1:]))
+    flipped = _unfilled(indptr)
     parts = spans(indptr, len(ratings.other) // threads() + 1)
     in_threads(lambda part: _scatter(ratings, part.start, part.stop, flipped), parts)
     return flipped

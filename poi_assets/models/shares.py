@@ -14,7 +14,7 @@ def spans(indptr: Longs, size: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(indptr) - 1}))]
 
 
-def bundles(sizes: Longs, rows: Ints) -> Ints:
+def bundles(sizes: Longs, rows: Longs) -> Ints:
     """The rows in bundles of one per lane, longest first, so that lanes end together. -1 fills the last."""
     order = np.full(-(-len(rows) // LANES) * LANES, -1, np.int32)
     # NumPy sorts 16-bit keys in linear time.
