@@ -104,7 +104,7 @@ def intervals(users: pl.DataFrame, measures: list[Measure]) -> dict[Measure, Int
     found = {m: _median(users, m) for m in measures if m.metric == "distance_km"}
     for task in dict.fromkeys(m.task for m in measures if m not in found):
         means = [m for m in measures if m.task == task and m not in found]
-        draws = resample(asked(users, means), means)
+        (draws,) = resample(means, asked(users, means))
         found |= dict(zip(means, Interval.of(draws), strict=True))
     return {m: found[m] for m in measures}
 
@@ -115,7 +115,7 @@ def compare(ours: pl.DataFrame, theirs: pl.DataFrame, measures: list[Measure]) -
     if not ours["user_id"].equals(theirs["user_id"]):
         ours = ours.join(theirs, on="user_id", how="semi").sort("user_id")
         theirs = theirs.join(ours, on="user_id", how="semi").sort("user_id")
-    mine, other = (combine(measures, resample(users, measures)) for users in (ours, theirs))
+    mine, other = combine(measures, resample(measures, ours, theirs))
     (gap,) = Interval.of((mine - other)[:, None])
     return Gap(gap, gap.value / abs(float(other[0])) if other[0] else None, ours.height)
 
@@ -131,35 +131,37 @@ def asked(users: pl.DataFrame, measures: list[Measure]) -> pl.DataFrame:
     return users.filter(pl.any_horizontal(pl.col(weights) > 0))
 
 
-def resample(users: pl.DataFrame, measures: list[Measure]) -> Doubles:
-    """A column per measure: its value on the users themselves, then on each resample of them."""
+def resample(measures: list[Measure], *frames: pl.DataFrame) -> Doubles:
+    """frame × draw × measure, for frames of the same users. Draw 0 is the users themselves."""
     stored = list(dict.fromkeys(p for m in measures for p in (_f1_parts(m) if m.metric == "f1" else [m])))
-    counts = {name: users[name].fill_null(0).to_numpy() for name in {m.weight for m in stored}}
-    values = users[[m.column for m in stored]].to_numpy().astype(np.float64)
-    weights = np.column_stack([counts[m.weight] for m in stored]) * ~np.isnan(values)
+    values = np.hstack([users[[m.column for m in stored]].to_numpy() for users in frames], dtype=np.float64)
+    counts = np.column_stack([users[m.weight].to_numpy() for users in frames for m in stored])
+    weights = np.where(np.isnan(values), 0.0, counts)
     both = np.hstack([weights * np.nan_to_num(values), weights])
     sums = np.zeros((1 + RESAMPLES, both.shape[1]))
     sums[0] = both.sum(axis=0)
     for block, start in enumerate(range(0, len(both), BLOCK)):
         rows = both[start : start + BLOCK].astype(np.float32)
-        sums[1:] += _multiplicities(block)[: len(rows)].T @ rows
+        sums[1:] += _multiplicities(block)[:, : len(rows)] @ rows
+    totals, queries = sums.T.reshape(2, len(frames), len(stored), -1).swapaxes(1, 2)
     with np.errstate(invalid="ignore"):  # a resample may hold no query of a rare kind
-        means = dict(zip(stored, (sums[:, : len(stored)] / sums[:, len(stored) :]).T, strict=True))
+        means = dict(zip(stored, totals / queries, strict=True))
     for m in measures:
         if m.metric == "f1":
             means[m] = _f1(*(means[part] for part in _f1_parts(m)))
-    return np.column_stack([np.sqrt(means[m]) if m.is_error else means[m] for m in measures])
+    return np.stack([np.sqrt(means[m]) if m.is_error else means[m] for m in measures], axis=-1)
 
 
 @lru_cache(maxsize=16)
 def _multiplicities(block: int) -> Floats:
-    """user × resample: how often each is drawn. The same for every model, which is what pairs them.
+    """resample × user: how often each is drawn. The same for every model, which is what pairs them.
 
     Poisson(1) counts do not depend on the number of users, so one table serves every task and group.
     """
     chances = np.cumsum([math.exp(-1) / math.factorial(times) for times in range(10)])
     times = np.searchsorted(chances, (np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.float32)
-    return times[np.random.default_rng(block).integers(1 << 16, size=(BLOCK, RESAMPLES), dtype=np.uint16)]
+    uniform = np.random.default_rng(block).integers(1 << 16, size=(BLOCK, RESAMPLES), dtype=np.uint16)
+    return times[np.ascontiguousarray(uniform.T)]
 
 
 def _median(users: pl.DataFrame, measure: Measure) -> Interval:

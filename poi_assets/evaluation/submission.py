@@ -15,6 +15,8 @@ from poi_assets.evaluation.measures import DEPTH
 from poi_assets.evaluation.metrics import hits_in
 
 LIST_TASKS = ("discover", "next", "any_place", "cold_start")
+DECIMAL_COMMA = r"^-?0,|,(\d{1,2}|\d{4,})($|[eE])"
+"""A comma that cannot be separating thousands."""
 CHANCE_HITS = 15
 """Lists that would hit this often on the wrong users, yet never hit, have had the test part masked."""
 
@@ -100,7 +102,10 @@ def _entries(exam: Exam, lines: pl.DataFrame, source: str) -> pl.DataFrame:
         raise UserError(f"{source} needs the columns poi_id, rank (or score), and query_id (or user_id).")
     for column in (key, "poi_id", order):
         _refuse(lines.filter(pl.col(column).is_null()), source, f"{column} is empty")
-    lines = lines.with_columns(order=pl.col(order).cast(pl.Float64, strict=False).fill_nan(None))
+    text = lines[order]
+    if text.str.contains(DECIMAL_COMMA).any():
+        text = text.str.replace(",", ".")
+    lines = lines.with_columns(order=text.cast(pl.Float64, strict=False).fill_nan(None))
     _refuse(
         lines.filter(pl.col("order").is_null()), source, f"the {order} {{{order}!r}} is not a plain number"
     )

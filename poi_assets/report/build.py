@@ -43,7 +43,7 @@ def build_report(study: Study) -> Report:
         user_metrics=user_rows(study.experiment, boards),
         leaderboard=leaderboard(boards),
         choices=choices(boards[0]) if boards else [],
-        notes=caveats(boards) + [f"{subject} was left out: {reason}." for subject, reason in missing],
+        notes=caveats(boards) + [f"No result for {subject}: {reason}." for subject, reason in missing],
         page=render.page(study.dataset, study.experiment, sections),
         tables=render.table_files(sections),
     )

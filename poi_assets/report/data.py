@@ -113,6 +113,7 @@ def _density(axes: Axes, lat: Doubles, lon: Doubles, visits: Doubles, title: str
         extent=(columns[0], columns[-1], rows[0], rows[-1]),
     )
     axes.set(title=title, xlabel="Longitude (°)", ylabel="Latitude (°)")
+    axes.set_ylim(max(rows[0], -90), min(rows[-1], 90))
     axes.ticklabel_format(useOffset=False)
     axes.locator_params(nbins=6)
     plain_log_ticks(axes.figure.colorbar(image, label="Check-ins per cell", shrink=0.8).ax.yaxis)

@@ -21,7 +21,7 @@ def omissions(boards: list[Board]) -> list[tuple[str, str]]:
         for (task, reason), models in board.omissions().items():
             subject = listing(models)
             if task:
-                subject = f"The task {task}" + ("" if models == scored else f" for {subject}")
+                subject = f"the task {task}" + ("" if models == scored else f" for {subject}")
             found.append((subject + where, reason.rstrip(".")))
     return found
 

@@ -44,6 +44,8 @@ def finding(board: Board, task: str, boards: list[Board]) -> Finding:
         rival, gap = next(iter(gaps.items()))
         if gap.difference.value < 0:
             statement = f"No model beats {rival}: the best, {best.model}, is {gap.size} worse."
+        elif not gap.difference.value:
+            statement = f"No clear winner: {best.model} ties with {rival}."
         elif gap.wins:
             statement = f"{best.model} wins: {gap.size} better than {rival}. The gap is significant."
         else:

@@ -27,7 +27,8 @@ def exported(twin, poi, tmp_path):
 
 def test_als_exported_lists_give_als_metrics_and_join_every_view(twin, poi, exported, tmp_path):
     assert "'=top" in read(exported)["poi_id"]
-    read(exported).sample(fraction=1, shuffle=True, seed=0).write_csv(exported)
+    shuffled = pl.read_csv(exported).drop("rank").sample(fraction=1, shuffle=True, seed=0)
+    shuffled.write_csv(exported, separator=";", decimal_comma=True)
     outcome = poi("evaluate", "twin", exported, "--as", "mine", *SMALL)
     assert outcome.code == 0, outcome.err
     assert figures(twin, "mine").equals(figures(twin, "als").filter(task="discover"))
@@ -93,6 +94,7 @@ def test_faulty_files_are_refused_with_their_cause_and_nothing_is_stored(twin, p
         "line 3: its list has poi_id": pl.concat([good.head(1), good.head(1)]),
         "has rank 1 twice": good.with_columns(rank=1),
         "line 2: the rank 'first' is not": good.head(1).with_columns(rank=pl.lit("first")),
+        "the score '1,234' is not": good.head(1).drop("rank").with_columns(score=pl.lit("1,234")),
         "needs the columns": good.drop("rank", "score"),
         "one column poi_id": good.drop("poi_id"),
         "answers none of the queries": good.clear(),
@@ -123,4 +125,4 @@ def test_an_external_model_drops_out_with_a_word_when_the_data_changes(twin, poi
     poi("run", "twin", *SMALL)
     outcome = poi("leaderboard", "twin", *SMALL)
     assert "mine" not in outcome.out
-    assert "mine was left out: its lists were made for other data" in outcome.err
+    assert "No result for mine: its lists were made for other data" in outcome.err

@@ -75,7 +75,7 @@ def test_claims_are_judged_from_the_results_and_what_is_missing_is_named(written
     assert ours.startswith(f"{rmse['tlpmf']:.4f} vs {rmse['pmf']:.4f}")
     assert (verdict == "held") == ours.endswith("better, significant")
     assert claims["TL-PMF T has a lower RMSE than PMF"][-1] == "not tested"
-    assert "predicts no rating" in dict(table(written, "left-out").rows())["The task rating for maps and clm"]
+    assert "predicts no rating" in dict(table(written, "left-out").rows())["the task rating for maps and clm"]
 
 
 def test_the_data_table_counts_every_part(written, source):
