@@ -18,6 +18,7 @@ from prometheus_client import (
 )
 from prometheus_client.core import InfoMetricFamily
 from prometheus_client.registry import Collector
+from starlette.requests import ClientDisconnect
 
 from poi_assets.errors import UserError
 from poi_assets.serving.api import add_routes, status_of
@@ -67,6 +68,10 @@ def application(shelf: Shelf, options: ServerOptions, ready: threading.Event) ->
     @app.exception_handler(Unavailable)
     async def refuse(request: Request, error: Exception) -> Response:
         return problem(status_of(error), str(error))
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandon(request: Request, error: Exception) -> Response:
+        return problem(400, "The body was cut off.")
 
     @app.get("/health", tags=["operations"])
     async def health() -> dict[str, str]:

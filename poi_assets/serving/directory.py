@@ -46,7 +46,7 @@ class Directory:
 
     def warm(self) -> None:
         """Build every index now."""
-        _ = self.users, self.pois, self.labels, self._pois_by_kind, self.main_zone
+        _ = self.users, self.pois, self.labels, self._pois_by_kind, self.main_zone, self.has_tags
 
     @cached_property
     def users(self) -> dict[str, int]:
@@ -60,6 +60,10 @@ class Directory:
     def main_zone(self) -> str | None:
         zones = self.data.pois["timezone"].drop_nulls()
         return zones.mode().sort()[0] if len(zones) else None
+
+    @cached_property
+    def has_tags(self) -> bool:
+        return bool(self.data.pois["tags"].list.len().max())
 
     def place(self, poi_id: str) -> int:
         if poi_id not in self.pois:

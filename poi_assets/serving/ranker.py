@@ -63,7 +63,7 @@ class Ranker:
         model = self.model if len(asked.visits.indices) else Crowd(self.data)
         poi, scores = self._top(model, asked, query, rules, (_both(area, chosen) for area in areas))
         rows = self._rows(poi, scores, query.offset, point)
-        why = reasons(asked, poi, [row["category"] for row in rows], rules.private)
+        why = reasons(asked, poi, [row["category"] for row in rows], rules.private, self.directory.has_tags)
         for row, found in zip(rows, why, strict=True):
             row["reasons"] = found
         return rows

@@ -1,5 +1,6 @@
 """Why a place suits a person: facts read from the check-ins that every model's signals are made of."""
 
+from collections import Counter
 from functools import lru_cache
 
 import numpy as np
@@ -17,6 +18,8 @@ FEWEST_FRIENDS = 2 * CROWD
 WALK_M = 1000
 PEERS_READ = 24
 """How many of a place's visitors are compared with the person."""
+OWN_READ = 200
+"""How many of the person's places have their tags read."""
 
 OWN, CATEGORY, FRIENDS, NEAR_USUAL, NEAR_ONCE, BUSY, PEERS, PEOPLE, UNVISITED = range(1, 10)
 
@@ -59,7 +62,20 @@ def _wording(kind: int, value: int, category: str | None) -> str:
     return "visited by people who go where you go" if kind == PEERS else "nobody has checked in here yet"
 
 
-def reasons(query: Queries, poi: Ints, categories: list[str | None], private: Bools) -> list[list[str]]:
+def _shared_tags(query: Queries, poi: Ints) -> list[str | None]:
+    """For each place without a category, the tag of its own that most of the person's other places have."""
+    own, tags = query.visits.indices[:OWN_READ], query.data.pois["tags"]
+    counts = Counter(tag for listed in tags.gather(own).to_list() for tag in set(listed))
+    found = []
+    for place, listed in zip(poi, tags.gather(poi).to_list(), strict=True):
+        best = max(listed, key=counts.__getitem__, default=None)
+        found.append(best if query.data.category[place] < 0 and counts[best] >= 2 + (place in own) else None)
+    return found
+
+
+def reasons(
+    query: Queries, poi: Ints, categories: list[str | None], private: Bools, has_tags: bool
+) -> list[list[str]]:
     """Up to three reasons for each place in the list of a single query."""
     data = query.data
     facts = _facts(
@@ -75,10 +91,15 @@ def reasons(query: Queries, poi: Ints, categories: list[str | None], private: Bo
         data.xyz,
         private,
     )
-    return [
+    lists = [
         [_wording(kind, value, category if kind == CATEGORY else None) for kind, value in found if kind]
         for found, category in zip(facts.tolist(), categories, strict=True)
     ]
+    if None in categories and has_tags:
+        for i, tag in enumerate(_shared_tags(query, poi)):
+            if tag:
+                lists[i] = [f"tagged “{tag}”, like places you visit", *lists[i]][:MOST]
+    return lists
 
 
 @njit(cache=True, nogil=True)

@@ -1,19 +1,18 @@
 """The models that a server holds ready, swapped for newly published ones between requests."""
 
 import logging
+import math
 import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
 from poi_assets.errors import NotFound, UserError
 from poi_assets.serving.catalogue import Stamp, stamp
-from poi_assets.serving.query import Query, SimilarQuery
 from poi_assets.serving.ranker import Ranker
 from poi_assets.serving.recommender import Recommender
+from poi_assets.serving.warming import warm
 from poi_assets.store.fits import publication_file, published
 from poi_assets.store.home import DatasetHome, Home
 
@@ -30,21 +29,6 @@ class Unavailable(Exception):
 class Entry(NamedTuple):
     pointer: Stamp
     recommender: Recommender
-
-
-def warm(ranker: Ranker) -> None:
-    """Build the indexes and run each kind of query once, so that no request compiles or imports anything."""
-    ranker.directory.warm()
-    data, rules = ranker.data, ranker.catalogue.now()
-    user = next((user for user in ranker.directory.users if not rules.forgotten(user)), None)
-    located = np.isfinite(data.xyz[:, 0]) | (not data.has_positions)
-    place = int(np.argmax(np.where(rules.private, -2, np.where(located, data.people, -1))))
-    poi, _, _, lat, lon = ranker.directory.cards.row(place)
-    for who in ({"user": user}, {"user": user, "visited": [poi]}, {"visited": [poi]}, {}):
-        for how in ({}, {"lat": lat, "lon": lon, "at": "now", "revisits": True}, {"candidates": [poi]}):
-            ranker.recommend(Query.of(who | how))
-    with suppress(NotFound):  # every place may be private
-        ranker.similar(SimilarQuery.of({"poi": poi}))
 
 
 class Shelf:
@@ -82,7 +66,7 @@ class Shelf:
             del self.entries[name]
         for dataset in map(self.home.slot, names):
             pointer = stamp(publication_file(dataset))
-            failed_pointer, failed_at = self._failed.get(dataset.name, (None, -np.inf))
+            failed_pointer, failed_at = self._failed.get(dataset.name, (None, -math.inf))
             if failed_pointer == pointer and time.monotonic() < failed_at + RETRY_S:
                 continue
             try:

@@ -72,5 +72,18 @@ def test_friends_are_mentioned_only_where_no_single_visit_can_be_told(friends, w
         friendships=pl.DataFrame({"user_id": "a", "friend_id": names}),
     )
     bar = np.array([data.pois["poi_id"].index_of("bar")], np.int32)
-    [found] = reasons(Queries.of(data, [data.users["user_id"].index_of("a")]), bar, [None], data.private)
+    [found] = reasons(
+        Queries.of(data, [data.users["user_id"].index_of("a")]), bar, [None], data.private, False
+    )
     assert any("friend" in reason for reason in found) == told
+
+
+def test_a_place_without_a_category_is_explained_by_its_tags():
+    tags = {"one": ["pizza", "late"], "two": ["pizza"], "three": ["late", "pizza", "new"], "four": ["late"]}
+    data = dataset_of(
+        pl.DataFrame({"user_id": ["a", "a", "b", "b"], "poi_id": list(tags)}),
+        pl.DataFrame({"poi_id": list(tags), "tags": list(tags.values())}),
+    )
+    places = np.array([data.pois["poi_id"].index_of(poi) for poi in ("three", "four", "two")], np.int32)
+    found = reasons(Queries.of(data, [0]), places, [None] * 3, data.private, True)
+    assert found == [["tagged “pizza”, like places you visit"], [], ["you have been here"]]
