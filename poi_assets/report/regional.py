@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from poi_assets.arrays import Doubles
+from poi_assets.arrays import Doubles, Rows
 from poi_assets.data.dataset import Dataset
 from poi_assets.errors import Unsupported
 from poi_assets.evaluation.boards import Board
@@ -15,7 +15,6 @@ from poi_assets.report.claims import Outcome
 
 REGIONS = 8
 TOPICS = 10
-TERMS = 15
 MIN_REGION_POIS = 20
 """A region with fewer has too little text for its topics to be more than the prior."""
 UNCORRELATED = 0.3
@@ -33,15 +32,10 @@ def _topics(board: Board) -> tuple[Dataset, Topics]:
 
 
 def top_terms(board: Board) -> list[Block]:
-    data, topics = _topics(board)
-    documents = topics.documents
-    # A tag that only private places have may be someone's name or address.
-    public = np.unique(documents.counts.take(np.unique(documents.document[~data.private])).indices)
-    terms, share = documents.vocabulary["term"].gather(public), topics.theta.mean(axis=0, dtype=float)
-    rows: list[Row] = []
-    for topic in np.argsort(-share, kind="stable")[:TOPICS]:
-        heaviest = np.argsort(-topics.phi[topic, public], kind="stable")[:TERMS]
-        rows.append([int(topic), f"{share[topic]:.1%}", " ".join(terms.gather(heaviest))])
+    topics = _topics(board)[1]
+    share = topics.theta.mean(axis=0, dtype=float)
+    largest = np.argsort(-share, kind="stable")[:TOPICS]
+    rows: list[Row] = [[int(topic), f"{share[topic]:.1%}", topics.top_terms[topic]] for topic in largest]
     caption = f"The {len(rows)} largest of {len(share)} topics, by their share of users' interests."
     return [Table("tlpmf-table-4", caption, ["Topic", "Share", "Top terms"], rows)]
 
@@ -89,10 +83,10 @@ def correlation(board: Board) -> list[Block]:
 
 def traveller(data: Dataset) -> list[Block]:
     public = data.visits.keep(~data.private[data.visits.indices])
-    spread = public.from_pairs(public.owners, data.region[public.indices], data.n_users, public.values)
+    spread = Rows.from_pairs(public.owners, data.region[public.indices], data.n_users, public.values)
     if spread.sizes.max(initial=0) < 2:
         raise Unsupported("no user has check-ins in two regions")
-    user = spread.sizes.argmax()
+    user = np.lexsort((public.sizes, spread.sizes))[-1]
     counts = np.sort(spread.values[spread.indptr[user] : spread.indptr[user + 1]])[::-1][:15]
 
     def draw(axes: Axes) -> None:
