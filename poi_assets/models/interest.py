@@ -27,6 +27,8 @@ AHEAD = 12
 """How many rows before its turn a row is asked from memory."""
 
 RUN = 64
+"""The consecutive candidates that are ruled out, or looked at, together."""
+
 BLOCK = 256, 1024
 """The rows and columns of one matrix product."""
 
@@ -125,9 +127,8 @@ def contenders(
         banned = gate.banned.indices[gate.banned.indptr[q] : gate.banned.indptr[q + 1]]
         values = np.empty(len(own), np.float32)  # upper bounds, until they are worked out
         for j in range(len(own)):
-            values[j] = (np.float32(1) - mix) * popularity[np.uint32(places[j])] * own[j] + mix * max(
-                own[j], zero
-            )
+            sure = (np.float32(1) - mix) * popularity[np.uint32(places[j])] * own[j]
+            values[j] = sure + mix * max(own[j], zero)
         peaks, highest = np.empty(-(-len(own) // RUN), np.float32), zero
         for run in range(len(peaks)):
             peaks[run] = _highest(values[run * RUN : (run + 1) * RUN])

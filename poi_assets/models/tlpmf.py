@@ -16,7 +16,7 @@ from poi_assets.models.scoring import dots, in_frequented_regions
 from poi_assets.models.topics import Topics
 
 SHORTLIST = 20
-"""The places that one pass over the pool settles."""
+"""The places that the first pass over the pool settles."""
 
 COLD_STEP = {"identity": 1e-12, "logistic": 1e-3}
 """How far S may move an unvisited POI's score below g(0): enough for float32 to keep their order."""
@@ -135,8 +135,13 @@ class TlPmf(Factorisation):
         # A second fold-in would cost more than it saves, and rounding under the logistic link makes ties.
         if topics is None or queries.fresh is not None or settings.logistic:
             return pool
+        # What a long list has taken so far comes back banned, so each further pass settles twice as many.
+        taken = (len(gate.banned.indices) - len(queries.visits.indices) * (not queries.revisits)) // len(
+            queries
+        )
+        n = SHORTLIST + min(max(taken, 0), 1000)
         products = dots(self.factors.users[queries.user], self.factors.pois, pool)
         mixtures = topics.interests(queries), topics.places, topics.documents.document
         return Candidates.separate(
-            *contenders(*mixtures, pool, products, self.popularity.score, settings.gamma, gate, SHORTLIST)
+            *contenders(*mixtures, pool, products, self.popularity.score, settings.gamma, gate, n)
         )

@@ -4,7 +4,11 @@ WITH phrases AS (
         poi,
         visited,
         private,
-        unnest(list_concat(tags, string_split(coalesce(category_path, category), '>'))) AS phrase
+        unnest(list_concat(tags, list_filter(
+            string_split(coalesce(category_path, category), '>'),
+            -- The warehouse has already put a category that is only a number among the tags.
+            lambda level: NOT list_contains(coalesce(tags, []), 'category' || level)
+        ))) AS phrase
     FROM pois
 ),
 folded AS (

@@ -43,6 +43,7 @@ def bags(data):
             {"ラーメン屋": 1, "寿": 1, "ร้านอาหาร": 1, "मंदिर": 1},
         ),
         ({"category": "/categories/89", "tags": ["7"]}, {"/categories/89": 1, "7": 1}),
+        ({"category": "4", "tags": ["category4", "category5"]}, {"category4": 1, "category5": 1}),
         ({"tags": ["", "&", "of the", None]}, {}),
     ],
 )
