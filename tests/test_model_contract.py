@@ -78,7 +78,7 @@ def test_lists_are_the_same_at_any_thread_count(model, monkeypatch):
     monkeypatch.setattr(top, "BLOCK_QUERIES", 32)
     lists = []
     for threads in ("1", "3"):
-        monkeypatch.setattr(top, "threads", lambda threads=threads: int(threads))
+        monkeypatch.setenv("POI_THREADS", threads)
         lists.append(top_n(model, everyone(model.data), 10))
     np.testing.assert_array_equal(*lists)
 

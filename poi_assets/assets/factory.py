@@ -1,5 +1,6 @@
 """Assets, partitions and partition mappings, derived from the planner's nodes."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
@@ -9,6 +10,8 @@ from poi_assets.assets.instance import DATASETS
 from poi_assets.assets.step import Events
 from poi_assets.pipeline.graph import Node
 from poi_assets.pipeline.stage import catalog
+
+warnings.filterwarnings("ignore", ".*PartitionMapping", dg.BetaWarning)
 
 Execute = Callable[[dg.AssetExecutionContext, str, Node], Events]
 """Materializes a node for the named dataset."""

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from poi_assets.errors import DataChanged
 from poi_assets.pipeline.graph import Node
 from poi_assets.pipeline.plan import Plan, goal, targets_of
-from poi_assets.store import current, fits
+from poi_assets.store import current, fits, warehouse
 from poi_assets.store.home import DatasetHome
 
 
@@ -45,6 +45,8 @@ def bring_up(
             with suppress(DataChanged):
                 materialize(plan, nodes, starting, cluster, tags)
             marker.unlink()
+            if warehouse.facts(dataset).fingerprint == plan.facts.fingerprint:
+                break
     return len(done)
 
 

@@ -119,13 +119,11 @@ def sql(name: Name, select: Annotated[str, typer.Argument(help="One SELECT state
     from poi_assets.store.views import query
 
     with query(Home.locate().dataset(name), select) as result:
-        texts = result.select("COLUMNS(*)::VARCHAR")
-        rows = texts.fetchmany(10_000)  # before the header, so that a failing query prints nothing
-        out = csv.writer(sys.stdout, lineterminator="\n")
-        out.writerow(result.columns)
-        while rows:
-            out.writerows(rows)
-            rows = texts.fetchmany(10_000)
+        header, rows = result.columns, result.select("COLUMNS(*)::VARCHAR").to_arrow_table()
+    out = csv.writer(sys.stdout, lineterminator="\n")
+    out.writerow(header)
+    for batch in rows.to_batches(100_000):
+        out.writerows(zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
 
 def remove(name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False) -> None:

@@ -56,7 +56,7 @@ def assemble(
     private = places.select(declared_private(privacy.home_categories) | little_known).to_series()
     return Dataset(
         users=people.filter(present).select("user_id"),
-        pois=places.drop("place", "private"),
+        pois=places.drop("place", "tagged", "private"),
         region_names=places["region"].unique().sort().to_list(),
         region_start=pointers(np.bincount(region)),
         region=region,

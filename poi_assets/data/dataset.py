@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numba import njit
 
-from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows, gather, owners, pointers
+from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows, gather, owners
 from poi_assets.data.atlas import Atlas
 
 NO_TIME = np.iinfo(np.int64).min
@@ -45,8 +45,12 @@ class Checkins(NamedTuple):
     def then(self, later: "Checkins") -> "Checkins":
         """Each row followed by the same row of `later`."""
         order = np.argsort(np.concatenate([self.owners, later.owners]), kind="stable")
-        columns = (np.concatenate(pair)[order] for pair in zip(self[1:], later[1:], strict=True))
-        return Checkins(pointers(np.diff(self.indptr) + np.diff(later.indptr)), *columns)
+        return Checkins(
+            self.indptr + later.indptr,
+            np.append(self.poi, later.poi)[order],
+            np.append(self.time, later.time)[order],
+            np.append(self.visits, later.visits)[order],
+        )
 
     def totals(self) -> Rows:
         """Visits per person and POI."""

@@ -25,7 +25,7 @@ def _place_rules(places: pl.DataFrame, filters: FilterSettings) -> dict[str, pl.
         lon = pl.col("lon")
         across = (lon >= west) & (lon <= east) if west <= east else (lon >= west) | (lon <= east)
         rules["box"] = (pl.col("lat").is_between(south, north) & across).fill_null(False)
-    if filters.min_poi_tags and places["tags"].list.len().sum():
+    if filters.min_poi_tags and places["tagged"].any():  # further categories are filed as tags too
         rules["min_poi_tags"] = pl.col("tags").list.len() >= filters.min_poi_tags
     return rules
 

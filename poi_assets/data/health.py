@@ -97,6 +97,6 @@ def examine(dataset: DatasetHome, before: Health | None) -> Health:
             categories=database.sql(statement("health/categories")).pl(),
             months=database.sql(statement("health/months")).pl(),
             volume_change=_volume_change(facts, before),
-            extent_change=_extent_change(before and before.extent, facts.extent),
+            extent_change=_extent_change(before.extent if before else None, facts.extent),
             rejects_change=_rejects_change(facts, before),
         )

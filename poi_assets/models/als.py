@@ -80,7 +80,7 @@ class Als(Model):
         tastes = self.factors.users[queries.user] * (queries.user >= 0)[:, None]
         if queries.fresh is not None:
             alpha = self.factors.settings.alpha
-            for q in np.flatnonzero(np.diff(queries.fresh.indptr)):
+            for q in np.flatnonzero(np.diff(queries.fresh.indptr)).tolist():
                 seen = self.factors.pois[queries.visits.row(q)]
                 tastes[q] = np.linalg.solve(
                     self._prior + (alpha - 1) * seen.T @ seen, alpha * seen.sum(axis=0)

@@ -34,8 +34,8 @@ def _pointer(plan: Plan, node: Node, record: Record, dagster_run: str) -> curren
         artifact=plan.artifact(node),
         mlflow_run=record.run.id,
         dagster_run=dagster_run,
-        split=portion and ("full" if portion.part == "full" else portion.split),
-        part=portion and portion.part,
+        split=portion.tag().partition(".")[0] if portion else None,
+        part=portion.part if portion else None,
         skipped=skipped,
         fits=fits,
     )

@@ -2,13 +2,13 @@
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from poi_assets.arrays import Doubles, Ints, Longs, Rows
 from poi_assets.data.atlas import TILE, Atlas
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.geo import chord
 from poi_assets.models.base import Candidates, Queries
+from poi_assets.models.neighbours import trailing_zeros
 
 NEIGHBOURS = 4096
 """Places next to those a person has visited, or to where they are."""

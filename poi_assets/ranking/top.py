@@ -1,18 +1,16 @@
 """Top N for a batch of queries. Evaluation, serving and export all rank through here."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from poi_assets.arrays import Bools, Floats, Ints, Rows
-from poi_assets.environment import threads
 from poi_assets.models.base import Candidates, Gate, Model, Queries
 from poi_assets.models.scoring import select
-from poi_assets.progress import track
 from poi_assets.ranking.pool import POOL, surroundings
+from poi_assets.threads import in_threads
 
 WHOLE = 4 * POOL
 """Up to this many places, or in a catalogue without positions, every place is scored."""
@@ -109,6 +107,6 @@ def top_n(
     blocks = list(_blocks(len(queries), POOL if _pooled(queries, places) else len(places)))
     if len(blocks) == 1:
         return rank(queries, banned)
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads()) as workers:
-        lists = list(track(workers.map(rank_rows, blocks), "ranking", len(blocks)))
+    with threadpool_limits(1, "blas"):
+        lists = in_threads(rank_rows, blocks, "ranking")
     return np.concatenate([poi for poi, _ in lists]), np.concatenate([score for _, score in lists])

@@ -154,7 +154,10 @@ def load(folder: Path, field: str | None = None) -> Any:
     found = manifest(folder)
     if reason := found["about"].get("skipped"):
         raise Unsupported(reason)
-    return _decode(found["value"]["fields"][field] if field else found["value"], folder)
+    try:
+        return _decode(found["value"]["fields"][field] if field else found["value"], folder)
+    except (TypeError, AttributeError, ImportError) as error:
+        raise UserError(f"{folder} was written by other code ({error}). `poi run` rebuilds it.") from error
 
 
 def cook(root: Path, recipe: Recipe, loaded: dict[tuple[str, str | None], Any] | None = None) -> Any:

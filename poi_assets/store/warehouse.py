@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 FORMAT = 1
 TABLES = {
     "checkins": "seq, user_id, poi_id, utc_time, local_time, visits, part",
-    "pois": "poi_id, name, lat, lon, category, category_path, tags, region, closed, private, timezone",
+    "pois": "poi_id, name, lat, lon, category, category_path, tags, region, closed, private, timezone, "
+    "coalesce(len(given_tags), 0) > 0 AS tagged",
     "friendships": "user_id, friend_id",
     "rejected_rows": "file, line, reason, text",
 }

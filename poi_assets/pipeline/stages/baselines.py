@@ -9,7 +9,9 @@ from poi_assets.pipeline.stage import Notes, register, stage
 
 
 def describe_visitors(visitors: Visitors) -> Notes:
-    return Notes({"visited_pois": np.count_nonzero(visitors.people), "most_visitors": visitors.people.max()})
+    return Notes(
+        {"visited_pois": int(np.count_nonzero(visitors.people)), "most_visitors": visitors.people.max()}
+    )
 
 
 @stage(group="baselines", asset="baseline_models", describe=describe_visitors)
