@@ -1,4 +1,4 @@
-"""`poi add` beside a bare DuckDB `read_csv` into a table in memory. Optional argument: the rows."""
+"""`poi add` beside a bare DuckDB `read_csv` into a table. Optional argument: the rows."""
 
 import multiprocessing
 import resource
@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from poi_assets.data.ingest import add
@@ -32,9 +33,10 @@ COPY (
 """
 
 
-def bare(export: Path) -> int:
+def bare(database: str, export: Path) -> int:
     with connect() as connection:
-        [(rows,)] = connection.execute("CREATE TABLE t AS FROM read_csv(?)", [str(export)]).fetchall()
+        connection.execute(f"ATTACH '{database}' AS bare")
+        [(rows,)] = connection.execute("CREATE TABLE bare.t AS FROM read_csv(?)", [str(export)]).fetchall()
     return rows
 
 
@@ -59,14 +61,17 @@ def main(rows: int) -> None:
         with connect() as connection:
             connection.execute(EXPORT, {"rows": rows, "path": str(export)})
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
-            bare_rows, bare_s, bare_cpu_s, _ = fresh.submit(measured, bare, export).result()
             our_rows, our_s, our_cpu_s, peak = fresh.submit(measured, ours, export).result()
-    assert our_rows == bare_rows == rows
-    print(
-        f"add {rows:,} rows, threads {threads()}: ours {our_s:.3g} s, read_csv {bare_s:.3g} s, "
-        f"{our_s / bare_s:.1f} times as long ({our_cpu_s / bare_cpu_s:.1f} in CPU time), "
-        f"target at most {TARGET}; peak memory {peak:.1f} GiB"
-    )
+            for where, database in {"on disk": f"{folder}/bare.duckdb", "in memory": ":memory:"}.items():
+                bare_rows, bare_s, bare_cpu_s, _ = fresh.submit(
+                    measured, partial(bare, database), export
+                ).result()
+                assert our_rows == bare_rows == rows
+                print(
+                    f"add {rows:,} rows, threads {threads()}: ours {our_s:.3g} s in {peak:.1f} GiB, read_csv "
+                    f"into a table {where} {bare_s:.3g} s, {our_s / bare_s:.1f} times as long "
+                    f"({our_cpu_s / bare_cpu_s:.1f} in CPU time), target at most {TARGET}"
+                )
 
 
 if __name__ == "__main__":

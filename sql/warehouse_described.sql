@@ -23,6 +23,7 @@ SELECT
     file,
     poi_id,
     kind = 'pois' AS listed,
+    cells IS NULL AS bare,  -- its file has no column about places
     votes,
     first_row,
     lat AS given_lat,

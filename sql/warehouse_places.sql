@@ -9,6 +9,7 @@ claims AS (
     SELECT poi_id, if(listed, file + 2, 0) AS standing, votes, first_row, listed,
         position, name, kinds, tags, region, closed, private
     FROM described
+    WHERE NOT bare
     UNION ALL
     SELECT poi_id, 1, 1, 0, listed,
         CASE WHEN lat IS NOT NULL THEN {'lat': lat, 'lon': lon} END,
@@ -40,4 +41,8 @@ SELECT
     arg_max(closed, (standing, closed)),
     arg_max(private, (standing, private))
 FROM counted
+GROUP BY poi_id
+UNION ALL BY NAME
+SELECT poi_id, bool_or(listed) AS listed
+FROM (FROM described WHERE bare) ANTI JOIN claims USING (poi_id)
 GROUP BY poi_id

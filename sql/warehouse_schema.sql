@@ -1,9 +1,16 @@
 -- The tables of a warehouse file. Columns that readers do not see let a later append redo what was derived.
 
 CREATE TABLE checkins (
-    seq BIGINT, user_id VARCHAR, poi_id VARCHAR, utc_time TIMESTAMP, local_time TIMESTAMP,
-    visits DOUBLE, part VARCHAR,
-    utc_given BOOLEAN, local_given BOOLEAN
+    -- Left to choose, DuckDB halves the file and spends a seventh of the import on it.
+    seq BIGINT USING COMPRESSION bitpacking,
+    user_id VARCHAR USING COMPRESSION uncompressed,
+    poi_id VARCHAR USING COMPRESSION uncompressed,
+    utc_time TIMESTAMP USING COMPRESSION bitpacking,
+    local_time TIMESTAMP USING COMPRESSION bitpacking,
+    visits DOUBLE USING COMPRESSION rle,
+    part VARCHAR,
+    utc_given BOOLEAN USING COMPRESSION rle,
+    local_given BOOLEAN USING COMPRESSION rle
 );
 CREATE TABLE pois (
     poi_id VARCHAR, name VARCHAR, lat DOUBLE, lon DOUBLE, category VARCHAR, category_path VARCHAR,

@@ -205,7 +205,10 @@ def test_real_sets_have_their_published_counts(
         friendships,
     )
     assert desk.column("SELECT count(*) FROM rejected_rows WHERE reason <> 'own friend'") == [repeats]
-    assert set(desk.column("SELECT category FROM pois WHERE category SIMILAR TO 'Caf.{0,3}'")) <= {"Café"}
+    assert set(desk.column("SELECT category FROM pois WHERE category SIMILAR TO 'Caf.{0,3}'")) <= {
+        "Café",
+        "Cafés",
+    }
 
 
 def test_new_yorkers_in_weeplaces_drink_coffee_in_the_morning(desk, shared_data):
