@@ -223,3 +223,10 @@ def test_new_yorkers_in_weeplaces_drink_coffee_in_the_morning(desk, shared_data)
 def test_an_export_with_headers_like_weeplaces_keeps_its_local_times(desk):
     desk.add(f"user_id,place_id,datetime,lat,lon,city,category\nu,p,{LOCAL},40.7,-74.0,Troy,Bar\n")
     assert desk.visits() == [("u", "p", LOCAL)]
+
+
+@pytest.mark.parametrize("row", ["4\tcafe\n", f"4\tcafe\t{LOCAL}\tgood, cheap\n"])
+def test_check_ins_without_a_header_are_not_taken_for_a_table_of_tags(desk, row):
+    desk.add("user,poi\nu,p\n")
+    with pytest.raises(UserError, match="--column"):
+        desk.append({"more.txt": row * 2})

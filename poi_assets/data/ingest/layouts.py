@@ -21,7 +21,8 @@ SHAPES = {
     "minutes": r"-?\d{1,3}",
     "iso": r"\d{4}-\d\d-\d\dT[\d:]+Z",
     "foursquare": r"\w{3} \w{3} \d\d [\d:]{8} [+-]\d{4} \d{4}",
-    "words": r"|.*[^\d.\s-].*",
+    "words": r"|[^\t]*[^\d.\s-][^\t]*",
+    "list": r"|[^\t]*,[^\t]*",
 }
 
 
@@ -121,7 +122,8 @@ LAYOUTS = [
     world("they postdate the check-ins, so would leak the future", PAIRS, name="ship_new", telling=False),
     world("a list of cities", ":words :degrees :degrees :country :words :words"),
     ubicomp("checkins", "user:int poi:int", name="check.?ins", telling=False),
-    ubicomp("pois", "poi:int tags:words"),
+    ubicomp("pois", "poi:int tags:list"),
+    ubicomp("pois", "poi:int tags:words", name="tags", telling=False),
     ubicomp("tips are not check-ins", ":int :int :words", name="tips", telling=False),
     yelp(
         "pois",

@@ -64,6 +64,8 @@ def reading(label: str) -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
+        if "KeyboardInterrupt" in str(error):  # Ctrl-C, while DuckDB was drawing on a `Text`
+            raise KeyboardInterrupt from error
         if isinstance(
             error, duckdb.OutOfMemoryException | duckdb.InterruptException
         ) or "Could not write" in str(error):
