@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from benchmarks.harness import best_time, real, report, synthetic
+from benchmarks.harness import best_time, report
+from benchmarks.lda import described_sets
 from poi_assets.data.documents import describe_pois, describe_users
 from poi_assets.models.interest import Mixtures, best_matches
 from poi_assets.models.topics import TopicSettings, fit_topics
@@ -48,10 +49,7 @@ def compare(label: str, users: Mixtures, places: Mixtures, k: int) -> None:
 
 
 def main() -> None:
-    sets = {name: real(name) for name in ("foursquare_nyc_ubicomp2013", "capri_yelp")}
-    for name, data in (sets | {"synthetic": synthetic(2_000, 20_000, 120_000)}).items():
-        if data is None:
-            continue
+    for name, data in described_sets().items():
         pois = describe_pois(data)
         for settings in (TopicSettings(), TopicSettings(alpha="paper")):
             topics = fit_topics(settings, pois, describe_users(data, pois))

@@ -8,6 +8,7 @@ import tomotopy
 
 from benchmarks.harness import real, report, synthetic
 from poi_assets.arrays import Rows
+from poi_assets.data.dataset import Dataset
 from poi_assets.data.documents import describe_pois, describe_users
 from poi_assets.environment import threads
 from poi_assets.models import lda
@@ -49,11 +50,14 @@ def peer(train: Rows, terms: int, settings: TopicSettings) -> tuple[float, np.nd
     return seconds, padded(phi)
 
 
+def described_sets() -> dict[str, Dataset]:
+    """The real sets with tags or categories that are at hand, and a synthetic one."""
+    sets = {name: data for name in ("foursquare_nyc_ubicomp2013", "capri_yelp") if (data := real(name))}
+    return sets | {"synthetic": synthetic(2_000, 20_000, 120_000)}
+
+
 def main() -> None:
-    sets = {name: real(name) for name in ("foursquare_nyc_ubicomp2013", "capri_yelp")}
-    for name, data in (sets | {"synthetic": synthetic(2_000, 20_000, 120_000)}).items():
-        if data is None:
-            continue
+    for name, data in described_sets().items():
         pois = describe_pois(data)
         terms, documents = pois.vocabulary.height, describe_users(data, pois).counts
         # tomotopy would sample all of a document that ours thins.
