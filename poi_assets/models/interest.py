@@ -1,10 +1,13 @@
 """The interest match S = 1 − JS between topic distributions, with the Jensen-Shannon divergence in bits."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from poi_assets.arrays import Floats, Ints, Longs
+from poi_assets.environment import threads
 from poi_assets.models.base import Candidates, Gate
 from poi_assets.models.simd import (
     LANES,
@@ -19,6 +22,7 @@ from poi_assets.models.simd import (
     splat,
     total,
 )
+from poi_assets.threads import in_threads
 
 SLACK = 1e-5
 """What rounding may move a bound and a match apart by."""
@@ -196,6 +200,10 @@ def bounding(weights: Floats) -> Floats:
     return np.hstack([0.65**0.5 * roots, wave * np.cos(angles), wave * np.sin(angles)])
 
 
+_libraries = cache(ThreadpoolController)
+"""Finding the loaded BLAS takes milliseconds, so it is done once."""
+
+
 def best_matches(left: Mixtures, right: Mixtures, n: int) -> tuple[Ints, Floats]:
     """For each row of `left`, exactly the n rows of `right` with the highest S, best first, and that S.
 
@@ -204,12 +212,17 @@ def best_matches(left: Mixtures, right: Mixtures, n: int) -> tuple[Ints, Floats]
     """
     best = np.full((len(left.entropy), min(n, len(right.entropy))), -1, np.int32)
     scores = np.full(best.shape, -1, np.float32)
-    features = bounding(left.weights)
-    for first in range(0, len(right.entropy) if n else 0, BLOCK[1]):
-        others = bounding(right.weights[first : first + BLOCK[1]]).T
-        for low in range(0, len(best), BLOCK[0]):
-            rows = slice(low, low + BLOCK[0])
-            _improve(left.take(rows), right, first, features[rows] @ others, best[rows], scores[rows])
+    features, share = bounding(left.weights), max(-(-len(best) // threads()), 1)
+
+    def search(start: int) -> None:
+        for first in range(0, len(right.entropy) if n else 0, BLOCK[1]):
+            others = bounding(right.weights[first : first + BLOCK[1]]).T
+            for low in range(start, start + share, BLOCK[0]):
+                rows = slice(low, min(low + BLOCK[0], start + share))
+                _improve(left.take(rows), right, first, features[rows] @ others, best[rows], scores[rows])
+
+    with _libraries().limit(limits=1, user_api="blas"):
+        in_threads(search, range(0, len(best), share))
     return best, scores
 
 

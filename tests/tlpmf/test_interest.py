@@ -39,7 +39,8 @@ def test_the_bound_holds_at_every_ratio_of_two_weights():
 
 
 @pytest.mark.parametrize("alpha", [0.02, 50 / 30, 1000])
-def test_the_bound_loses_none_of_the_best_matches(alpha):
+def test_the_bound_loses_none_of_the_best_matches(alpha, monkeypatch):
+    monkeypatch.setenv("POI_THREADS", "7" if alpha < 1 else "1")
     rng = np.random.default_rng(0)
     theta, pi = (mixtures(rng.dirichlet(np.full(30, alpha), size)) for size in (300, 2500))
     rows = np.arange(2500, dtype=np.int32)
