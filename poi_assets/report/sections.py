@@ -66,7 +66,8 @@ def sections_of(study: Study, boards: list[Board], missing: list[tuple[str, str]
 
 def _reasons(outline: Outline, board: Board) -> Section:
     blocks = outline.part("What fused leans on", fusion.explain, board) if "fused" in board.by_model else []
-    title = "Why it wins, and for whom" if blocks else "For whom it works"
+    wins = blocks and board.standings(board.tasks[0])[0].model == "fused"
+    title = "Why it wins, and for whom" if wins else "What works, and for whom"
     blocks += outline.part("Light and heavy users", groups.by_activity, board)
     blocks += outline.part("Results by region", groups.by_region, board)
     if "discover" in board.tasks:

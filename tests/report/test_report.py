@@ -14,7 +14,7 @@ from poi_assets.report.blocks import Table
 from poi_assets.report.claims import beats, judge
 from poi_assets.report.render import as_csv, as_latex
 from poi_assets.store import artifacts, current
-from tests.report.conftest import HOSTILE, SECRET
+from tests.report.conftest import HOSTILE, SECRET, SMALL
 
 
 @pytest.fixture(scope="module")
@@ -142,3 +142,24 @@ def test_a_papers_whole_study_tests_every_claim(twin, poi, tmp_path, experiment,
     poi("report", "twin", "--experiment", experiment, "--out", tmp_path / "r.html", "--tables", tmp_path)
     verdicts = pl.read_csv(tmp_path / f"twin-{experiment}-{paper}-claims.csv")["Verdict"]
     assert set(verdicts) <= {"held", "did not hold"}
+
+
+def test_repeated_seeds_are_pooled_and_shown_apart(twin, poi, tmp_path):
+    (twin.home.experiments / "seeds.toml").write_text(f"seeds = [0, 1]\n{SMALL}")
+    assert poi("run", "twin", "--experiment", "seeds").code == 0
+    poi("report", "twin", "--experiment", "seeds", "--out", tmp_path / "r.html", "--tables", tmp_path)
+    pooled, apart = (
+        pl.read_csv(tmp_path / f"twin-seeds-standard-discover{name}.csv")
+        .filter(Model="als")
+        .row(0, named=True)
+        for name in ("", "-by-seed")
+    )
+    assert apart["Seed 0"] != apart["Seed 1"]
+    assert pooled["NDCG@20"] == pytest.approx((apart["Seed 0"] + apart["Seed 1"]) / 2)
+
+
+@pytest.mark.slow
+def test_the_default_report_explains_fused_and_says_that_it_has_had_labels(trained):
+    page = artifacts.load(current.report_folder(trained, "default"), "page").text
+    for part in ("What fused leans on", "Light and heavy users", "fused has had validation labels"):
+        assert part in page
