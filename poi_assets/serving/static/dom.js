@@ -5,7 +5,10 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
-export const title = (place) => place.name || place.category || place.poi_id;
+// Some sources have no names but readable ids, such as "checkpoint-charlie-berlin".
+const nameOf = (place) => place.name || (/[a-z]{2}-[a-z]*[g-z]/.test(place.poi_id) && place.poi_id);
+
+export const title = (place) => nameOf(place) || place.category || place.poi_id;
 
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
@@ -16,7 +19,7 @@ function distance(km) {
 // A place's name and details, for a list or a popup.
 export function card(place) {
   const details = [
-    place.name ? place.category : place.category && "unnamed",
+    nameOf(place) ? place.category : place.category && "unnamed",
     place.distance_km != null && `${distance(place.distance_km)} away`,
     place.visits && count(place.visits, "visit"),
   ];
