@@ -49,8 +49,8 @@ def build_definitions(home: Home) -> dg.Definitions:
     settings = operations()
     jobs = automation.jobs(home, settings)
     return dg.Definitions(
-        assets=build_assets(in_order(nodes), partial(_execute, home)).values(),
-        jobs=jobs.values(),
+        assets=list(build_assets(in_order(nodes), partial(_execute, home)).values()),
+        jobs=list(jobs.values()),
         schedules=automation.schedules(home, settings, jobs),
         sensors=automation.sensors(home, jobs, broken),
         executor=dg.in_process_executor,

@@ -37,7 +37,10 @@ def test_the_kind_of_model_changes_only_for_a_significant_gain(choices, live, ch
 
 
 def test_a_fit_worse_than_popularity_does_not_replace_the_champion_and_says_why(light, poi):
-    write_experiment(light.home, "poor", 'models = ["pmf"]\n[pmf]\nratings = "counts"\nlink = "logistic"')
+    poor = (
+        'models = ["pmf"]\npmf = { ratings = "counts", link = "logistic" }\nevaluation.tasks = ["discover"]'
+    )
+    write_experiment(light.home, "poor", poor)
     outcome = poi("run", "town", "--experiment", "poor", "--publish")
     assert outcome.code == 0 and fits.published(light).version == "1"
     for text in (outcome.err, poi("status", "town").out):
