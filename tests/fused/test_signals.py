@@ -7,9 +7,9 @@ from poi_assets.arrays import Rows
 from poi_assets.data.dataset import hour_of_week
 from poi_assets.data.geo import distance_km
 from poi_assets.models.base import Candidates, Queries
+from poi_assets.models.fused.evidence import MAX_PEERS
 from poi_assets.models.fused.features import FEATURES
 from poi_assets.models.fused.graph import low_pass, similar_places, strongest
-from poi_assets.models.fused.walk import MAX_PEERS
 
 USER = 7
 

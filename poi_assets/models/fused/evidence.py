@@ -11,17 +11,16 @@ from poi_assets.models.base import Candidates, Gate
 from poi_assets.models.fused.kernels import (
     Tally,
     after,
+    borrowed,
     cut,
     find,
     helper,
     kernel,
-    new_tally,
     unordered,
 )
 from poi_assets.models.fused.signals import GROUPINGS, Graph, Groups
 from poi_assets.models.fused.walk import (
     CHANNELS,
-    MAX_PEERS,
     N_GROUPINGS,
     OWN,
     PEERS_THERE,
@@ -52,6 +51,9 @@ FEATURES = {
 N_FEATURES = len(FEATURES)
 
 PULL_KM = 2.0
+MIN_PEERS, MAX_PEERS = 64, 160
+PEERS_PLACES = 10_000
+"""Where people have many places each, a walk follows fewer peers: about enough to have this many."""
 
 
 class Asker(NamedTuple):
@@ -83,16 +85,13 @@ def gather(
     if gate is None:
         nobody, nowhere = Rows.empty(len(asker.user)), np.empty(0, np.bool_)
         gate = Gate(nobody, nobody, nowhere, nowhere)
-    sizes = np.diff(pool.offset)
+    sizes = pool.offset[1:] - pool.offset[:-1]
     room = np.minimum(sizes, n).sum()
     indptr, poi = np.zeros_like(pool.offset), np.empty(room, np.int32)
     features, guesses = np.zeros((room, N_FEATURES), np.float32), np.empty(sizes.max(initial=0), np.float32)
-    tallies = (
-        new_tally(len(land.people), WIDTH),
-        new_tally(len(graph.breadth), 1),
-        new_tally(len(groups.people), 3),
-    )
-    _gather(asker, land, graph, groups, pool, gate, n, *tallies, guesses, indptr, poi, features)
+    n_peers = min(MAX_PEERS, max(MIN_PEERS, PEERS_PLACES * graph.places.height // len(graph.places.indices)))
+    with borrowed((len(land.people), WIDTH), (len(graph.breadth), 1), (len(groups.people), 3)) as tallies:
+        _gather(asker, land, graph, groups, pool, gate, n, n_peers, *tallies, guesses, indptr, poi, features)
     return indptr, poi[: indptr[-1]], features[: indptr[-1]]
 
 
@@ -105,6 +104,7 @@ def _gather(
     pool: Candidates,
     gate: Gate,
     n: int,
+    n_peers: int,
     pois: Tally,
     peers: Tally,
     cells: Tally,
@@ -120,7 +120,7 @@ def _gather(
         weights = asker.places.values[asker.places.indptr[q] : asker.places.indptr[q + 1]]
         from_places(pois, cells, places, weights, graph.similar, graph.same_trip, groups)
         find_peers(peers, cosines, asker.user[q], places, graph.visitors, graph.rarity, graph.breadth)
-        floor = cut(cosines.view(np.int32)[: peers.size[0]], np.int64(MAX_PEERS))[0]
+        floor = cut(cosines.view(np.int32)[: peers.size[0]], n_peers)[0]
         least = np.int32(max(floor, 0)).view(np.float32)
         from_people(pois, peers, cosines, least, entries(asker.friends, q), graph.places, land.by_user, now)
         for region in entries(asker.regions, q):
@@ -144,7 +144,7 @@ def _gather(
 
 
 @unordered
-def _mixed(sums: Floats, at: int, scale: Floats) -> float:
+def _mixed(sums: Floats, at: int, scale: Floats) -> np.float32:
     total = np.float32(0)
     for channel in range(len(scale)):
         total += GUESS_WEIGHTS[channel] * np.sqrt(sums[at, channel] * scale[channel])

@@ -64,7 +64,7 @@ def nearness(places: Rows, candidates: Candidates, xyz: Doubles) -> Floats:
 
 
 @unordered
-def _dot(left: Floats, right: Floats) -> float:
+def _dot(left: Floats, right: Floats) -> np.float32:
     total = np.float32(0)
     for r in range(len(left)):
         total += left[r] * right[r]

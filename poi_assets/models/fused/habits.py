@@ -5,7 +5,7 @@ import numpy as np
 from poi_assets.arrays import Floats, Ints, Longs, Rows
 from poi_assets.data.dataset import NO_TIME, Checkins
 from poi_assets.models.base import Candidates, Queries
-from poi_assets.models.fused.kernels import Tally, after, find, helper, kernel, new_tally, row_of
+from poi_assets.models.fused.kernels import Tally, after, borrowed, find, helper, kernel, row_of
 from poi_assets.models.fused.signals import GROUPINGS, FusionSignals
 from poi_assets.models.fused.timeline import DAY, HOURS, LIKENESSES, NEVER_DAYS
 
@@ -63,8 +63,8 @@ def habits(
 ) -> Floats:
     """FEATURES × candidates: shares of the person's check-ins, weighted by their age or by their hour."""
     of = signals.groups.of
-    tallies = new_tally(len(of), WEIGHTINGS + 4), new_tally(len(signals.groups.people), WEIGHTINGS)
-    return _habits(checkins, now, hour, candidates, of, signals.timeline.likeness, *tallies)
+    with borrowed((len(of), WEIGHTINGS + 4), (len(signals.groups.people), WEIGHTINGS)) as tallies:
+        return _habits(checkins, now, hour, candidates, of, signals.timeline.likeness, *tallies)
 
 
 @kernel

@@ -1,7 +1,9 @@
 """What the kernels of this package share: how they are compiled, sparse sums, and two searches."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,19 +16,20 @@ from poi_assets.arrays import Floats, Ints, Longs
 _VERSION = zlib.crc32(
     b"".join(Path(__file__).with_name(name).read_bytes() for name in ("kernels.py", "walk.py"))
 )
-_INNER: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_ENTRY: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER: dict[str, Any] = _ENTRY | {"no_cpython_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function for Python to call. Numba's cache watches only the function's own file."""
     function.__qualname__ += f"_{_VERSION:08x}"
-    return njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return njit(cache=True, nogil=True, **_ENTRY)(function)
 
 
-helper: Any = njit(_nrt=False, **_INNER)
+helper: Any = njit(**_INNER)
 """For a function that only kernels call. It cannot allocate, and so need not count references."""
-inlined: Any = njit(_nrt=False, forceinline=True, **_INNER)
-unordered: Any = njit(_nrt=False, fastmath={"reassoc", "contract"}, **_INNER)
+inlined: Any = njit(forceinline=True, **_INNER)
+unordered: Any = njit(fastmath={"reassoc", "contract"}, **_INNER)
 """A helper whose sums may be taken in any fixed order, which lets them vectorise."""
 
 
@@ -39,21 +42,37 @@ class Tally(NamedTuple):
     size: Longs
 
 
-def new_tally(keys: int, width: int) -> Tally:
-    """Costs nothing for the keys that are never used, since their memory is never touched."""
+def _new_tally(keys: int, width: int) -> Tally:
     sums = np.empty((keys, width), np.float32)
     return Tally(np.empty(keys, np.uint32), np.empty(keys, np.int32), sums, np.zeros(1, np.int64))
 
 
+@lru_cache(maxsize=8)
+def _spares(shapes: tuple[tuple[int, int], ...]) -> list[list[Tally]]:
+    return []
+
+
+@contextmanager
+def borrowed(*shapes: tuple[int, int]) -> Iterator[list[Tally]]:
+    """A tally for each (keys, width). Touching fresh memory would cost a single query more than its work."""
+    spares = _spares(shapes)
+    try:
+        tallies = spares.pop()
+    except IndexError:
+        tallies = [_new_tally(*shape) for shape in shapes]
+    yield tallies
+    spares.append(tallies)
+
+
 @inlined
-def find(tally: Tally, key: int) -> int:
+def find(tally: Tally, key: int) -> np.int64:
     """The key's row, or -1."""
     at = tally.slot[np.uint32(key)]
-    return np.int64(at) if at < tally.size[0] and tally.keys[at] == key else -1
+    return np.int64(at) if at < tally.size[0] and tally.keys[at] == key else np.int64(-1)
 
 
 @inlined
-def row_of(tally: Tally, key: int) -> int:
+def row_of(tally: Tally, key: int) -> np.uint64:
     """The key's row, opened with zeros if it had none."""
     at = find(tally, key)
     if at < 0:
@@ -88,9 +107,9 @@ def cut(bits: Ints, n: int) -> tuple[int, int]:
         for j in range(len(bits)):
             above = np.int32(above + (bits[j] > middle))
         if above == n:
-            return middle, 0
+            return int(middle), 0
         if above > n:
-            low = middle + 1
+            low = int(middle) + 1
         else:
-            high, room = middle, n - above
+            high, room = int(middle), n - int(above)
     return high, room

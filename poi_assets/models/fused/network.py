@@ -147,7 +147,7 @@ def fit_network(
 
 def averaged(networks: list[Network]) -> Network:
     """One network that gives the mean of their scores, without the units that the penalty has silenced."""
-    hidden, bias, output, linear = zip(*networks, strict=True)
-    wide = np.concatenate(hidden), np.concatenate(bias), np.concatenate(output) / len(networks)
-    alive = np.linalg.norm(wide[0], axis=1) * np.abs(wide[2]) > 1e-3
-    return Network(*(part[alive] for part in wide), np.mean(linear, axis=0))
+    hidden, bias, output, linear = map(np.concatenate, zip(*networks, strict=True))
+    output /= len(networks)
+    alive = np.linalg.norm(hidden, axis=1) * np.abs(output) > 1e-3
+    return Network(hidden[alive], bias[alive], output[alive], linear.reshape(len(networks), -1).mean(axis=0))

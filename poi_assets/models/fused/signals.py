@@ -103,7 +103,7 @@ def _same_trip(data: Dataset, neighbours: int) -> Rows:
     steps = steps[time[steps + 1] - time[steps] <= TRIP_SECONDS]
     here, there = poi[steps], poi[steps + 1]
     pairs = Rows.from_pairs(np.concatenate([here, there]), np.concatenate([there, here]), data.n_pois)
-    shares = np.sqrt(pairs.values) / (data.people[pairs.owners] + 2)
+    shares = np.divide(np.sqrt(pairs.values), data.people[pairs.owners] + 2, dtype=np.float32)
     return strongest(pairs._replace(values=shares), neighbours)
 
 
@@ -121,8 +121,8 @@ def _groups(data: Dataset) -> Groups:
     count += len(data.region_names)
     of[:, -1] = np.where(data.category < 0, -1, count + data.category)
     count += int(data.category.max()) + 1
-    poi, grouping = np.nonzero(of >= 0)
-    members = Rows.from_pairs(of[poi, grouping], poi, count, data.people[poi] + 0.5)
+    poi, column = np.nonzero(of >= 0)
+    members = Rows.from_pairs(of[poi, column], poi, count, data.people[poi] + 0.5)
     people = np.bincount(members.owners, members.values, count).astype(np.float32)
     shares = members._replace(values=members.values / people[members.owners])
     return Groups(of, people, strongest(shares, GROUP_LEADERS))

@@ -40,8 +40,8 @@ def _found(
     """For each of k positions, the share of a query's true places found there, summed over the queries."""
     best, _ = select(scores, candidates, gate, *model.ties(block.queries), k)
     query, position = np.nonzero(best >= 0)
-    true = block.truth.holds(query, best[query, position])
-    return np.bincount(position, true / block.truth.sizes[query], k)
+    true = block.truth.holds(query.astype(np.int32), best[query, position])
+    return np.bincount(position, true / block.truth.sizes[query], k).astype(np.float64)
 
 
 def best_single_model(sources: Sources, questions: Questions, pooling: Pooling) -> str:

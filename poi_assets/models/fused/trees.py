@@ -1,6 +1,6 @@
 """Boosted trees as plain arrays, and a scorer that takes each split for many rows at once."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -61,12 +61,14 @@ def from_sklearn(model: "HistGradientBoostingClassifier") -> Trees:
     return Trees(pointers(sizes), feature.astype(np.int32), threshold, survivors.astype(np.uint32), leaves)
 
 
-@intrinsic
-def _lowest_bit(_context: object, bits: types.Integer) -> tuple:
-    def generate(context, builder, _signature, arguments):  # noqa: ANN001, ANN202
+def _typed_lowest_bit(_context: object, bits: types.Integer) -> tuple:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
 
     return bits(bits), generate
+
+
+_lowest_bit: Any = intrinsic(_typed_lowest_bit)
 
 
 @kernel

@@ -41,7 +41,6 @@ FRIENDS_LATELY, PEERS_LATELY, REGION_LATELY = range(13, 16)
 WIDTH = len(CHANNELS)
 N_GROUPINGS = len(GROUPINGS)
 
-MAX_PEERS = 160
 MAX_FRIENDS = 200
 MAX_LATELY = 64
 LATELY_SECONDS = 3 * 86400
@@ -152,11 +151,12 @@ def from_people(
 @helper
 def rescale(pois: Tally, cells: Tally, scale: Floats, own: int, group_of: Ints) -> None:
     """Find 1 over each channel's best value among new places, and the groups that peers' places fall in."""
+    scale[:] = 0
+    for at in range(np.uint64(own), np.uint64(pois.size[0])):
+        for channel in range(WIDTH):
+            scale[channel] = max(scale[channel], pois.sums[at, channel])
     for channel in range(WIDTH):
-        best = np.float32(0)
-        for at in range(np.uint64(own), np.uint64(pois.size[0])):
-            best = max(best, pois.sums[at, channel])
-        scale[channel] = 1 / best if best > 1e-12 else 1
+        scale[channel] = 1 / scale[channel] if scale[channel] > 1e-12 else 1
     for at in range(pois.size[0]):
         strength = pois.sums[at, PEERS] * scale[PEERS]
         for grouping in range(N_GROUPINGS if strength > 0.05 else 0):
