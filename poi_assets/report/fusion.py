@@ -55,7 +55,7 @@ def _ablation(ablation: pl.DataFrame) -> list[Block]:
     return [
         "Each family of signals is shuffled among a query's candidates in turn, without retraining, and the "
         "ranker is scored on the validation users it did not learn from. Families overlap, so a small fall "
-        "does not make one useless. These figures have no intervals: take a rise as a measure of their noise.",
+        "does not make one useless. These figures have no intervals: a rise shows the size of their noise.",
         chart(
             "What each family of signals is worth.", *(partial(draw, rows=rows) for rows in tasks), height=2.8
         ),

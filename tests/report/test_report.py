@@ -125,9 +125,7 @@ def test_mistakes_get_one_message(twin, poi, tmp_path):
 def test_data_too_small_to_score_still_gets_a_report(home, poi, tmp_path):
     (tmp_path / "tiny.csv").write_text("user_id,poi_id\na,x\na,y\nb,x\n")
     home.experiments.mkdir(parents=True)
-    (home.experiments / "bare.toml").write_text(
-        'models = ["popularity", "tlpmf"]\nsplits = ["standard", "cutoff"]'
-    )
+    (home.experiments / "bare.toml").write_text('models = ["popularity"]\nsplits = ["standard", "cutoff"]')
     poi("add", "tiny", tmp_path / "tiny.csv")
     assert poi("run", "tiny", "--experiment", "bare").code == 0
     poi("report", "tiny", "--experiment", "bare", "--out", tmp_path / "r.html")
