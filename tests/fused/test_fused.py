@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_limits
 
 from poi_assets.arrays import Rows
 from poi_assets.data.dataset import NO_TIME, Checkins
@@ -148,3 +149,12 @@ def test_with_too_little_data_it_answers_as_a_single_model_and_says_so(town, che
         single = model.sources.single_models[name]
         np.testing.assert_array_equal(top_n(model, queries, 5), top_n(single, queries, 5))
         assert f"answers as `{name}`" in describe_ranker(model.ranker).warnings[revisits]
+
+
+def test_the_thread_count_changes_nothing(city, monkeypatch):
+    def lists(threads):
+        monkeypatch.setenv("POI_THREADS", str(threads))
+        with threadpool_limits(threads):
+            return top_n(fused_of(city), Queries.of(city.data, np.arange(city.data.n_users)), 10)
+
+    np.testing.assert_array_equal(lists(1), lists(3))

@@ -103,7 +103,7 @@ def test_nearness_matches_great_circles(fused, features, visited):
 def test_habits_are_weighted_shares_of_the_persons_checkins(fused, features, now):
     data = fused.data
     own = data.checkins.take(np.array([USER], np.int32))
-    apart = np.abs(hour_of_week(own.time) - hour_of_week(np.array(now))) % 24
+    apart = np.abs(hour_of_week(own.time) - hour_of_week(np.array([now]))) % 24
     weight = np.exp(-np.minimum(apart, 24 - apart) / 2.5)
     by_place = np.bincount(own.poi, weight, data.n_pois) / (weight.sum() + 0.5)
     np.testing.assert_allclose(features["own_time_of_day"], by_place, atol=1e-5)

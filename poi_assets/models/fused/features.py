@@ -92,15 +92,9 @@ def _place(pairs: Pairs) -> Values:
 
 
 def _person(pairs: Pairs) -> Values:
-    queries, visits = pairs.queries, pairs.queries.visits
-
-    def mean(values: Floats) -> np.ndarray:
-        return np.bincount(owner, values, len(queries)) / np.maximum(sizes, 1)
-
-    owner, sizes = visits.owners, visits.sizes
-    rarity = pairs.sources.signals.graph.rarity[visits.indices]
-    traits = sizes, mean(np.log(visits.values)), mean(rarity), queries.friends.sizes, queries.hour >= 0
-    return np.array(traits, np.float32).repeat(np.diff(pairs.candidates.offset), axis=1)
+    sources, queries, candidates, *_ = pairs
+    rarity = sources.signals.graph.rarity
+    return habits.person(queries.visits, queries.friends.indptr, queries.hour, candidates.offset, rarity)
 
 
 def _counts(pairs: Pairs) -> Values:
@@ -155,7 +149,7 @@ BLOCKS: list[tuple[dict[str, str], Callable[[Pairs], Values]]] = [
     (evidence.FEATURES, lambda pairs: pairs.walks.T),
     (dict.fromkeys(geometry.FILTERED, "collaborative"), _filtered),
     (TRAITS, _place),
-    (dict.fromkeys(("own_places", "own_repeats", "own_rarity", "own_friends", "timed"), "query"), _person),
+    (dict.fromkeys(habits.PERSON, "query"), _person),
     ({"own_visits": "history", "regional_popularity": "popularity", "als": "collaborative"}, _counts),
     (dict.fromkeys(geometry.NEARNESS, "geography"), _nearness),
     (habits.FEATURES, _habits),

@@ -30,15 +30,16 @@ FEATURES = {
     **dict.fromkeys(("days_since_any_checkin", "checkins_per_day"), "query"),
 }
 N_FEATURES = len(FEATURES)
+PERSON = ("own_places", "own_repeats", "own_rarity", "own_friends", "timed")
 
 
 def latest(queries: Queries) -> Checkins:
     """Each person's last check-ins, without copying the rest of a long history."""
     known = queries.data.checkins
     end = known.indptr[queries.user + 1]  # 0 for user -1
-    begin = np.clip(known.indptr[queries.user], end - MAX_CHECKINS, end)
+    begin = np.maximum(known.indptr[np.maximum(queries.user, 0)], end - MAX_CHECKINS)
     every_other = np.arange(0, 2 * len(queries), 2, dtype=np.int32)
-    last = known._replace(indptr=np.stack([begin, end], axis=1).ravel()).take(every_other)
+    last = known._replace(indptr=np.array([begin, end]).ravel("F")).take(every_other)
     return last if queries.fresh is None else last.then(queries.fresh)
 
 
@@ -56,6 +57,22 @@ def attachment(checkins: Checkins, visits: Rows) -> Floats:
                     4 + last - entry
                 )
     return weights
+
+
+@kernel
+def person(visits: Rows, friends: Longs, hour: Ints, offset: Longs, rarity: Floats) -> Floats:
+    """PERSON × candidates: what is the same for all the candidates of a query."""
+    features = np.empty((5, offset[-1]), np.float32)
+    for q in range(len(hour)):
+        places, repeats, rare = visits.indptr[q + 1] - visits.indptr[q], 0.0, 0.0
+        for entry in range(visits.indptr[q], visits.indptr[q + 1]):
+            repeats += np.log(visits.values[entry])
+            rare += rarity[visits.indices[entry]]
+        for pair in range(offset[q], offset[q + 1]):
+            features[0, pair] = places
+            features[1, pair], features[2, pair] = repeats / max(places, 1), rare / max(places, 1)
+            features[3, pair], features[4, pair] = friends[q + 1] - friends[q], hour[q] >= 0
+    return features
 
 
 def habits(

@@ -7,7 +7,8 @@ import numpy as np
 from poi_assets.arrays import Floats, Longs
 from poi_assets.models.fused.kernels import helper, kernel
 
-STEPS = 400
+MIN_STEPS, MAX_STEPS = 100, 400
+EPOCHS = 30
 BATCH_QUERIES = 128
 LEARNING_RATE = 0.01
 BATCH = 256
@@ -130,12 +131,13 @@ def fit_network(
     )
     means, squares = ([np.zeros_like(weights) for weights in network] for _ in range(2))
     decay = penalty / float(labels.sum())
-    for step in range(1, STEPS + 1):
+    steps = min(MAX_STEPS, max(MIN_STEPS, EPOCHS * queries // BATCH_QUERIES))
+    for step in range(1, steps + 1):
         first = step * BATCH_QUERIES % max(queries - BATCH_QUERIES + 1, 1)
         run = indptr[first : first + BATCH_QUERIES + 1]
         rows = slice(run[0], run[-1])
         slopes = gradient(network, inputs[rows], labels[rows], offsets[rows], run - run[0])
-        rate = LEARNING_RATE * min(step / 20, 1, 2.01 - 2 * step / STEPS)
+        rate = LEARNING_RATE * min(step / 20, 1, 2.01 - 2 * step / steps)
         for weights, slope, mean, square in zip(network, slopes, means, squares, strict=True):
             if weights is not network.bias:
                 slope += decay * weights
