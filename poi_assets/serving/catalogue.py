@@ -40,12 +40,15 @@ class Restrictions:
 
 def read_restrictions(dataset: DatasetHome, data: Dataset) -> Restrictions:
     with warehouse.read(dataset) as connection:
-        live = pl.DataFrame(connection.sql(statement("serving/poi_flags")))  # .pl() would import PyArrow
-    flags = live.select("poi_id", "closed", private=declared_private(data.home_categories))
-    flags = data.pois.select("poi_id").join(flags, on="poi_id", how="left", maintain_order="left")
+        kinds = pl.DataFrame(connection.sql(statement("serving/poi_flags")))  # .pl() would import PyArrow
+    hashes = data.pois["poi_id"].hash()  # matched several times as fast as the ids themselves
+
+    def are(kind: pl.Expr) -> Bools:
+        return hashes.is_in(kinds.filter(kind)["poi_id"].explode().hash().implode()).to_numpy()
+
     return Restrictions(
-        closed=flags["closed"].fill_null(True).to_numpy(writable=True),
-        private=flags["private"].fill_null(False).to_numpy() | data.private,
+        closed=~are(~pl.col("closed")),
+        private=are(declared_private(data.home_categories)) | data.private,
         forgotten=warehouse.forgotten(dataset),
     )
 

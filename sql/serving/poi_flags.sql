@@ -1,8 +1,9 @@
--- One row per place in the catalogue: what decides whether it may be served.
+-- One row per combination of what decides whether a place may be served, with the places that have it.
 SELECT
-    poi_id,
     coalesce(closed, false) AS closed,
     coalesce(private, false) AS private,
     category,
-    category_path
+    category_path,
+    list(poi_id) AS poi_id
 FROM pois
+GROUP BY ALL
