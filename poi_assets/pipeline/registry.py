@@ -32,7 +32,9 @@ def _register(dataset: DatasetHome, draft: Publication, run_id: str) -> Publicat
     config = {"dataset": dataset.name, "home": str(dataset.home.root), "publication": asdict(publication)}
     with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=dataset.root) as folder:
         code = str(PACKAGE / "serving" / "pyfunc.py")
-        pyfunc.save_model(folder, python_model=code, model_config=config, pip_requirements=[])
+        pyfunc.save_model(
+            folder, python_model=code, model_config=config, pip_requirements=[], signature=False
+        )
         mlflow.log_artifacts(run_id, folder, "model")
     write_json(fits.version_file(dataset, publication.version), asdict(publication))
     return publication
