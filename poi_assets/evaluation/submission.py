@@ -25,27 +25,26 @@ def local_time(seconds: pl.Expr) -> pl.Expr:
     return pl.from_epoch(pl.when(seconds != NO_TIME).then(seconds)).alias("local_time")
 
 
+def _keys(questions: Questions) -> pl.DataFrame:
+    return pl.DataFrame({"person": questions.person, "time": questions.queries.time}).with_row_index("row")
+
+
 def queries_of(exam: Exam) -> pl.DataFrame:
-    """query_id, task, user_id and local_time of every list that the exam asks for."""
-    asked: list[Questions] = []
-
-    def note(questions: Questions) -> Ints:
-        asked.append(questions)
-        return np.full((len(questions.person), DEPTH), -1, np.int32)
-
-    for task in (task for task in dict.fromkeys(exam.settings.tasks) if task in LIST_TASKS):
+    """query_id, task, user_id, local_time, person and time of every list that the exam asks for."""
+    asked: dict[str, Questions] = {}
+    for task in exam.settings.tasks:
         with suppress(Unsupported):
-            mark_lists(exam, task, note)
+            if task == "next":
+                # Asking for masked lists only where they are scored would give away which visits are first.
+                asked[task] = asked["first_visit"] = exam.timed_questions(exam.timed_checkins()[0], task)[0]
+            elif task in LIST_TASKS:
+                asked[task] = exam.place_questions(task)[0]
     if not asked:
         raise UserError("This experiment asks for no ranked lists on this data, so there are none to score.")
-    rows = pl.concat(
-        pl.DataFrame({"user_id": exam.people["user_id"].gather(q.person), "time": q.queries.time})
-        .with_row_index("row")
-        .with_columns(task=pl.lit(q.name))
-        for q in asked
-    )
-    query_id = pl.format("{}-{}-{}", "task", "row", pl.lit(exam.digest))
-    return rows.select(query_id.alias("query_id"), "task", "user_id", local_time(pl.col("time")), "row")
+    rows = pl.concat(_keys(questions).with_columns(task=pl.lit(name)) for name, questions in asked.items())
+    query_id = pl.format("{}-{}-{}", "task", "row", pl.lit(exam.digest)).alias("query_id")
+    user_id = exam.people["user_id"].gather(rows["person"])
+    return rows.select(query_id, "task", user_id, local_time(pl.col("time")), "person", "time")
 
 
 def mark_submission(exam: Exam, lines: pl.DataFrame, source: str) -> Evaluation:
@@ -53,7 +52,9 @@ def mark_submission(exam: Exam, lines: pl.DataFrame, source: str) -> Evaluation:
     entries = _entries(exam, lines, source)
 
     def answer(questions: Questions) -> Ints:
-        own = entries.filter(task=questions.name)
+        own = entries.filter(task=questions.name).join(
+            _keys(questions), ["person", "time"], maintain_order="left"
+        )
         row, poi = own["row"].to_numpy().astype(np.int32), own["poi"].to_numpy()
         visited = questions.queries.visits.holds(row, poi)
         if not questions.queries.revisits:
@@ -95,7 +96,7 @@ def mark_submission(exam: Exam, lines: pl.DataFrame, source: str) -> Evaluation:
 
 
 def _entries(exam: Exam, lines: pl.DataFrame, source: str) -> pl.DataFrame:
-    """The lines that answer a query, best first, with the query's `task` and `row`, and their `poi`."""
+    """The lines that answer a query, best first, with their `poi` and its task, person and time."""
     key = next((name for name in ("query_id", "user_id") if name in lines.columns), None)
     order = next((name for name in ("rank", "score") if name in lines.columns), None)
     if not (key and order):
@@ -129,7 +130,7 @@ def _entries(exam: Exam, lines: pl.DataFrame, source: str) -> pl.DataFrame:
             lines.filter(~pl.struct(key, column).is_first_distinct()), source, f"its list has {shown} twice"
         )
     return (
-        lines.join(queries.select(key, "task", "row"), on=key)
+        lines.join(queries.select(key, "task", "person", "time"), on=key)
         .join(places.to_frame().with_row_index("poi").cast({"poi": pl.Int32}), on="poi_id")
         .sort("order", "poi", descending=[order == "score", False])
     )

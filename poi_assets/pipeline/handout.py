@@ -147,5 +147,5 @@ def _tables(train: Split, exam: Exam) -> dict[str, pl.DataFrame]:
         "friendships.csv": pl.DataFrame(
             {"user_id": friend_id.gather(friends.owners), "friend_id": friend_id.gather(friends.indices)}
         ),
-        "queries.csv": queries_of(exam).drop("row"),
+        "queries.csv": queries_of(exam).drop("person", "time"),
     }

@@ -10,6 +10,7 @@ from poi_assets.evaluation.exam import Exam
 from poi_assets.evaluation.measures import Measure
 from poi_assets.evaluation.ratings import Deck
 from poi_assets.evaluation.settings import EvaluationSettings
+from poi_assets.evaluation.submission import mark_submission, queries_of
 from poi_assets.models.base import Model
 from tests.frames import split_of
 
@@ -156,3 +157,16 @@ def test_the_digest_follows_the_data_and_the_queries():
 
     changed = [digest("ad", "c", "e"), digest("ab", "c", "f"), digest("ab", "c", "e", max_queries=5)]
     assert digest("ab", "c", "e") == digest("ab", "c", "e") not in changed
+
+
+def test_a_file_that_answers_every_query_as_a_model_would_gets_that_models_results(split):
+    exam = Exam(split, "trainval", EvaluationSettings(min_checkins=1))
+    masked = {"discover": {"ann": "ab", "bob": "c"}, "first_visit": {"ann": "abc", "bob": "cd"}, "next": {}}
+    lines = pl.DataFrame(
+        {"query_id": query, "poi_id": poi, "rank": str(rank)}
+        for query, task, user in queries_of(exam)["query_id", "task", "user_id"].rows()
+        for rank, poi in enumerate(PLACES)
+        if poi not in masked[task].get(user, "")
+    )
+    marked = mark_submission(exam, lines.reverse().with_row_index("line"), "lists.csv")
+    assert marked.users.equals(scored(split, "discover", "next").users)

@@ -54,6 +54,8 @@ def test_a_model_built_from_the_written_split_is_scored_and_missing_queries_are_
     everything = read(source / "checkins.csv")
     assert seen.height + everything.height // 5 == pytest.approx(everything.height, rel=0.03)
     assert poi("splits", "twin", tmp_path / "out", *SMALL).code == 2
+    timed, masked = (queries.filter(task=task)["user_id", "local_time"] for task in ("next", "first_visit"))
+    assert timed.equals(masked), "the queries give away which visits are first visits"
 
     favourite = seen.group_by("user_id").agg(pl.col("poi_id").mode().min())
     lists = queries.filter(task="next").join(favourite, on="user_id").with_columns(score=1.0)
