@@ -90,7 +90,7 @@ def postgres():
         ):
             ready = [programs / "pg_isready", "-h", "127.0.0.1", "-p", str(port)]
             eventually(lambda: subprocess.run(ready, check=False).returncode == 0)
-            yield f"postgresql://poi@127.0.0.1:{port}/postgres"
+            yield f"postgresql+psycopg2://poi@127.0.0.1:{port}/postgres"
 
 
 def test_a_run_against_postgresql_and_an_mlflow_server(home, poi, town, postgres, tmp_path, monkeypatch):
