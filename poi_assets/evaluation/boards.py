@@ -108,7 +108,9 @@ class Board:
     def chosen(self, model: str, task: str) -> Entrant | None:
         """The model's variant that did best on validation: the first, where validation cannot tell."""
         tested = [entrant for entrant in self.by_model.get(model, []) if task in entrant.test.tasks]
-        return max(tested, key=lambda entrant: entrant.validation.merit(task), default=None)
+        if len(tested) < 2:
+            return next(iter(tested), None)
+        return max(tested, key=lambda entrant: entrant.validation.merit(task))
 
     def find(self, model: str, task: str, settings: dict[str, Any]) -> Entrant:
         """As `chosen`, among the variants with these settings. Unsupported gives the reason for none."""
