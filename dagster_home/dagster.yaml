@@ -1,6 +1,9 @@
 telemetry:
   enabled: false
 
+nux:
+  enabled: false
+
 # Steps report through metadata, and their output could quote personal data.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

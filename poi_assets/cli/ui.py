@@ -19,6 +19,12 @@ from poi_assets.store.home import Home
 HOST = "127.0.0.1"
 GRACE_SECONDS = 5
 MARK = "POI_UI_PROCESS"
+# MLflow's features for language models start worker processes and fetch a catalogue from the internet.
+TRACKING_ONLY = {
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+}
 
 
 def _stop_marked(mark: str) -> None:
@@ -90,7 +96,7 @@ def ui(
         commands["MLflow"] = ["mlflow", "server", *store, "--no-serve-artifacts", *listen]
     mark = owner.this_process()
     environment = os.environ | dict.fromkeys(("POI_HOME", "DAGSTER_HOME"), str(home.root))
-    environment |= {MARK: mark, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PYTHONWARNINGS": "ignore"}
+    environment |= TRACKING_ONLY | {MARK: mark, "PYTHONWARNINGS": "ignore"}
 
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

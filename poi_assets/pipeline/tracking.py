@@ -95,7 +95,7 @@ def experiment_id(dataset: DatasetHome) -> str:
         with dataset.home.lock("mlflow"):
             location = None if remote_uri() else (artifact_root(dataset.home) / dataset.name).as_uri()
             found = mlflow.get_experiment_by_name(dataset.name)
-            # The tag opens the experiment on its table of runs, not on the view for language models.
+            # The tag says that these are training runs, not traces of a language model.
             kind = {"mlflow.experimentKind": "custom_model_development"}
             return found.experiment_id if found else mlflow.create_experiment(dataset.name, location, kind)
     if found.lifecycle_stage == "deleted":
