@@ -29,7 +29,7 @@ def race(name: str, folder: Path) -> None:
     with added(folder) as dataset:
         split = prepare_split(dataset, part="trainval", privacy=NOTHING_PRIVATE)
     data = split.data
-    model = Als(data, fit_als(data, AlsSettings(sweeps=3)))
+    model = Als(data, fit_als(data, AlsSettings()))
 
     questions, truth, _ = Exam(split, "trainval", EVERYONE).place_questions("discover")
     new_places = Rows.from_pairs(questions.queries.user[truth.owners], truth.indices, data.n_users)
