@@ -20,10 +20,16 @@ Split = Annotated[
 
 
 def _folder(name: str, experiment: str | None) -> Path:
-    from poi_assets.store import artifacts, current
+    from poi_assets.store import artifacts, current, warehouse
     from poi_assets.store.home import Home
 
-    folder = current.report_folder(Home.locate().dataset(name), experiment)
+    dataset = Home.locate().dataset(name)
+    latest = current.report(dataset, experiment)
+    if latest.data != warehouse.facts(dataset).fingerprint:
+        say(
+            f"The data has changed since these results. `poi run {name} --experiment {latest.key}` renews them."
+        )
+    folder = dataset.artifacts / latest.artifact
     if not artifacts.intact(folder):
         raise UserError(f"The report's files are missing or damaged. `poi run {name}` rebuilds them.")
     return folder

@@ -11,8 +11,9 @@ from threadpoolctl import threadpool_limits
 from poi_assets.arrays import Doubles, Floats
 from poi_assets.data.dataset import Dataset
 from poi_assets.environment import threads
-from poi_assets.models.base import Candidates, Model, Queries
-from poi_assets.models.scoring import dots
+from poi_assets.models.bands import Band, bands_of, leaders
+from poi_assets.models.base import Candidates, Gate, Model, Queries
+from poi_assets.models.scoring import GEMM_QUERIES, dots
 from poi_assets.progress import watcher
 from poi_assets.settings import Settings
 
@@ -89,3 +90,12 @@ class Als(Model):
 
     def score(self, queries: Queries, candidates: Candidates) -> Floats:
         return dots(self.tastes(queries), self.factors.pois, candidates)
+
+    @cached_property
+    def _bands(self) -> list[Band]:
+        return bands_of(self.factors.pois)
+
+    def shortlist(self, queries: Queries, pool: Candidates, gate: Gate) -> Candidates:
+        if len(queries) < GEMM_QUERIES or not pool.is_shared or len(pool.poi) < self.data.n_pois:
+            return pool
+        return leaders(self.tastes(queries), self._bands, gate, self.ties(queries))

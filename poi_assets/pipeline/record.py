@@ -34,6 +34,7 @@ def _pointer(plan: Plan, node: Node, record: Record, dagster_run: str) -> curren
         artifact=plan.artifact(node),
         mlflow_run=record.run.id,
         dagster_run=dagster_run,
+        data=plan.facts.fingerprint,
         split=portion.tag().partition(".")[0] if portion else None,
         part=portion.part if portion else None,
         skipped=skipped,

@@ -10,11 +10,11 @@ from poi_assets.data.geo import chord
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.neighbours import trailing_zeros
 
-NEIGHBOURS = 4096
+NEIGHBOURS = 2048
 """Places next to those a person has visited, or to where they are."""
-POPULAR = 4096
+POPULAR = 2048
 """The most visited places of their regions, shared out by how many places they know in each."""
-FRIENDS = 1024
+FRIENDS = 512
 """Places that their friends have visited."""
 POOL = NEIGHBOURS + POPULAR + FRIENDS
 

@@ -12,7 +12,7 @@ from poi_assets.models.scoring import select
 from poi_assets.ranking.pool import POOL, surroundings
 from poi_assets.threads import in_threads
 
-WHOLE = 4 * POOL
+WHOLE = 40_000
 """Up to this many places, or in a catalogue without positions, every place is scored."""
 BLOCK_SCORES = 1 << 21
 BLOCK_QUERIES = 256
@@ -35,6 +35,24 @@ def _pool(queries: Queries, among: Ints, near: bool) -> Candidates:
     if len(among) == queries.data.n_pois:
         return pool
     return pool.keep(among[np.minimum(np.searchsorted(among, pool.poi), len(among) - 1)] == pool.poi)
+
+
+def _gate(queries: Queries, banned: Rows | None, private: Bools | None, closed: Bools | None) -> Gate:
+    data = queries.data
+    visited = Rows.empty(len(queries)) if queries.revisits else queries.visits
+    return Gate(
+        visited if banned is None else visited.plus(banned),
+        # Claiming a fresh visit must not open a private place.
+        queries.visits if queries.fresh is None else data.visits.take(queries.user),
+        data.private if private is None else private,
+        _everywhere(data.n_pois)[1] if closed is None else closed,
+    )
+
+
+def first_pool(queries: Queries) -> tuple[Candidates, Gate]:
+    """Where `top_n` looks first, so that a ranker can learn from the candidates it will meet."""
+    everywhere = _everywhere(queries.data.n_pois)[0]
+    return _pool(queries, everywhere, _pooled(queries, everywhere)), _gate(queries, None, None, None)
 
 
 def _best(
@@ -85,19 +103,12 @@ def top_n(
     `among` (ascending) limits the places for all the queries, and `banned` for each. Visited places are
     banned unless the queries allow revisits. `private` replaces the dataset's own mask.
     """
-    data = queries.data
-    everywhere, nowhere = _everywhere(data.n_pois)
-    places = everywhere if among is None else among
-    masks = data.private if private is None else private, nowhere if closed is None else closed
+    places = _everywhere(queries.data.n_pois)[0] if among is None else among
     if not len(queries) or not len(places):
         return np.full((len(queries), n), -1, np.int32), np.full((len(queries), n), -np.inf, np.float32)
 
     def rank(block: Queries, bans: Rows | None) -> tuple[Ints, Floats]:
-        visited = Rows.empty(len(block)) if block.revisits else block.visits
-        # Claiming a fresh visit must not open a private place.
-        own = block.visits if block.fresh is None else data.visits.take(block.user)
-        gate = Gate(visited if bans is None else visited.plus(bans), own, *masks)
-        return _rank_block(model, block, gate, places, n)
+        return _rank_block(model, block, _gate(block, bans, private, closed), places, n)
 
     def rank_rows(rows: Ints) -> tuple[Ints, Floats]:
         return rank(queries.take(rows), None if banned is None else banned.take(rows))

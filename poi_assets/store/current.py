@@ -21,7 +21,9 @@ class Pointer:
     artifact: str
     """The output's folder, relative to the dataset's artifacts."""
     mlflow_run: str
-    dagster_run: str = ""
+    dagster_run: str
+    data: str
+    """The fingerprint of the warehouse that it was made from."""
     split: str | None = None
     part: str | None = None
     skipped: str | None = None
@@ -61,15 +63,15 @@ def serve_experiment(dataset: DatasetHome, experiment: str) -> None:
     write_json(dataset.root / "serving.json", experiment)
 
 
-def report_folder(dataset: DatasetHome, experiment: str | None = None) -> Path:
+def report(dataset: DatasetHome, experiment: str | None = None) -> Pointer:
     """The latest report of an experiment, by default the serving one."""
     experiment = experiment or serving_experiment(dataset)
     found = NAME.fullmatch(experiment) and pointer(dataset, "evaluation_report", experiment)
     if not found:
-        done = ", ".join(report.key for report in pointers(dataset, "evaluation_report"))
+        done = ", ".join(other.key for other in pointers(dataset, "evaluation_report"))
         raise NotFound(
             f"{dataset.name} has no results for the experiment {experiment!r}"
             + (f", only for {done}" if done else "")
             + f". Get them with `poi run {dataset.name} --experiment {experiment}`."
         )
-    return dataset.artifacts / found.artifact
+    return found

@@ -118,6 +118,7 @@ def test_a_failed_check_stops_the_chain_and_the_old_model_keeps_serving(light, p
     assert not Plan(light).folder(Plan(light).stale(goal(light, targets_of(light)))[0]).exists()
     assert [run.info.status for run in tracking.runs(light, "attributes.status != 'FINISHED'")] == ["FAILED"]
     assert fits.published(light).version == "1"
+    assert "The data has changed since these results" in poi("leaderboard", "town").err
     assert poi("run", "town").code == 0 and "Failed" not in poi("status", "town").out
 
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from poi_assets.arrays import Rows
 from poi_assets.data.dataset import Dataset, Validation
-from poi_assets.models.base import Candidates, Gate, Queries
 from poi_assets.models.fused.ensemble import Ensemble
 from poi_assets.models.fused.features import Sources
 from poi_assets.models.fused.model import Fused
@@ -12,8 +10,7 @@ from poi_assets.models.fused.ranker import FusedRanker, fit_ranker
 from poi_assets.models.fused.settings import FusedSettings, SignalSettings
 from poi_assets.models.fused.signals import FusionSignals, fit_signals
 from poi_assets.pipeline.stage import Notes, register, stage
-from poi_assets.ranking.pool import surroundings
-from poi_assets.ranking.top import WHOLE
+from poi_assets.ranking.top import first_pool
 
 
 def describe_signals(signals: FusionSignals) -> Notes:
@@ -39,16 +36,6 @@ def signals_are_finite(signals: FusionSignals) -> bool:
 def fusion_signals(settings: SignalSettings, data: Dataset) -> FusionSignals:
     """Similar places, a low-pass graph filter, neighbourhoods and timelines."""
     return fit_signals(data, settings)
-
-
-def first_pool(queries: Queries) -> tuple[Candidates, Gate]:
-    """Where ranking looks first, so that the ranker learns from the candidates it will meet."""
-    data = queries.data
-    banned = Rows.empty(len(queries)) if queries.revisits else queries.visits
-    gate = Gate(banned, queries.visits, data.private, np.zeros(data.n_pois, np.bool_))
-    if data.n_pois > WHOLE and data.has_positions:
-        return surroundings(queries), gate
-    return Candidates.shared(np.arange(data.n_pois, dtype=np.int32), len(queries)), gate
 
 
 def describe_ranker(ranker: FusedRanker) -> Notes:
