@@ -2,10 +2,12 @@
 
 import shutil
 
+import polars as pl
+
 from poi_assets.pipeline.build import build
 from poi_assets.pipeline.graph import in_order, nodes_in
 from poi_assets.pipeline.plan import Plan
-from poi_assets.store import artifacts
+from poi_assets.store import artifacts, current
 
 LIGHT = 'models = ["popularity", "history"]\nfull = true\n'
 
@@ -30,7 +32,6 @@ def built(dataset, given):
 
 def files_holding(root, text, skip=()):
     """The files that hold the text, as bytes or inside Parquet."""
-    import polars as pl
 
     def holds(path):
         if path.suffix == ".parquet":
@@ -39,3 +40,8 @@ def files_holding(root, text, skip=()):
 
     files = (path for path in root.rglob("*") if path.is_file() and not set(skip) & set(path.parts))
     return [path.relative_to(root) for path in files if text in path.name or holds(path)]
+
+
+def reported(dataset, experiment, field):
+    """A field of an experiment's current report."""
+    return artifacts.load(dataset.artifacts / current.report(dataset, experiment).artifact, field)

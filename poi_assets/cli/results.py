@@ -26,9 +26,7 @@ def _folder(name: str, experiment: str | None) -> Path:
     dataset = Home.locate().dataset(name)
     latest = current.report(dataset, experiment)
     if latest.data != warehouse.facts(dataset).fingerprint:
-        say(
-            f"The data has changed since these results. `poi run {name} --experiment {latest.key}` renews them."
-        )
+        say(f"The data has changed since these results. Run `poi run {name} --experiment {latest.key}`.")
     folder = dataset.artifacts / latest.artifact
     if not artifacts.intact(folder):
         raise UserError(f"The report's files are missing or damaged. `poi run {name}` rebuilds them.")

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from poi_assets.pipeline import external, tracking
-from poi_assets.store import artifacts, current
+from tests.pipeline_tools import reported
 
 SMALL = ("--experiment", "small")
 
@@ -14,7 +14,7 @@ def read(path):
 
 
 def figures(dataset, model):
-    rows = artifacts.load(current.report_folder(dataset, "small"), "metrics")
+    rows = reported(dataset, "small", "metrics")
     return rows.filter(model=model).drop("model", "setting")
 
 

@@ -13,7 +13,7 @@ from poi_assets.evaluation.statistics import Interval
 from poi_assets.report.blocks import Table
 from poi_assets.report.claims import beats, judge
 from poi_assets.report.render import as_csv, as_latex
-from poi_assets.store import artifacts, current
+from tests.pipeline_tools import reported
 from tests.report.conftest import HOSTILE, SECRET, SMALL
 
 
@@ -67,7 +67,7 @@ def test_the_page_names_no_user_and_no_private_place(written, source):
 
 
 def test_claims_are_judged_from_the_results_and_what_is_missing_is_named(written, added):
-    metrics = artifacts.load(current.report_folder(added.dataset("twin"), "papers"), "metrics")
+    metrics = reported(added.dataset("twin"), "papers", "metrics")
     rmse = dict(metrics.filter(metric="rmse")["model", "value"].rows())
     claims = {row[0]: row[1:] for row in table(written, "tlpmf-claims").rows()}
     paper, ours, verdict = claims["TL-PMF TL has a lower RMSE than PMF"]
@@ -158,6 +158,6 @@ def test_repeated_seeds_are_pooled_and_shown_apart(twin, poi, tmp_path):
 
 @pytest.mark.slow
 def test_the_default_report_explains_fused_and_says_that_it_has_had_labels(trained):
-    page = artifacts.load(current.report_folder(trained, "default"), "page").text
+    page = reported(trained, "default", "page").text
     for part in ("What fused leans on", "Light and heavy users", "fused has had validation labels"):
         assert part in page
