@@ -68,14 +68,14 @@ def add(
             raise UserError(f"There are no check-ins in {', '.join(s.table.label for s in sources)}.")
 
         fates: dict[int, dict[str | None, int]] = defaultdict(dict)
-        for file, reason, rows in connection.execute(statement("warehouse_tally")).fetchall():
+        for file, reason, rows in connection.execute(statement("warehouse/tally")).fetchall():
             fates[file][reason] = rows
         files = [report(source, orders[at], utc[at], fates[at]) for at, source in enumerate(sources)]
         added = sum(
             file.kept for file, source in zip(files, sources, strict=True) if source.kind == "checkins"
         )
-        arrivals = build.row(connection, statement("warehouse_arrivals"), {"first": facts.checkins - added})
-        doubts = build.row(connection, statement("warehouse_doubts"))
+        arrivals = build.row(connection, statement("warehouse/arrivals"), {"first": facts.checkins - added})
+        doubts = build.row(connection, statement("warehouse/doubts"))
 
         changed = not before or facts.fingerprint != before.fingerprint
         rejected = facts.rejected - (stored.rejected if stored else 0)

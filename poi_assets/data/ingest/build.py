@@ -40,7 +40,7 @@ def workspace(dataset: DatasetHome) -> Iterator[tuple[Connection, Path]]:
             # would then lose the file's order.
             connection.execute("SET disabled_optimizers = 'in_clause,join_order,build_side_probe_side'")
             connection.execute(statement("readers/macros"))
-            connection.execute(statement("warehouse_workspace"))
+            connection.execute(statement("warehouse/workspace"))
             yield connection, scratch
     except duckdb.Error as error:
         for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
@@ -61,7 +61,7 @@ def create(connection: Connection, name: str, location: str) -> None:
     """Attach an empty warehouse."""
     quoted = location.replace("'", "''")
     connection.execute(f"ATTACH '{quoted}' AS {name}; USE {name}")
-    connection.execute(statement("warehouse_schema"))
+    connection.execute(statement("warehouse/schema"))
     connection.execute("USE memory")
 
 
@@ -100,36 +100,36 @@ def set_aside(connection: Connection, forgotten: Forgotten) -> None:
     """Give a reason to the staged rows of forgotten users, and of files without times that came before."""
     if forgotten.digests:
         hashes = {"salt": forgotten.salt, "digests": sorted(forgotten.digests)}
-        connection.execute(statement("warehouse_erased"), hashes)
-        connection.execute(statement("warehouse_set_aside_erased"))
-    connection.execute(statement("warehouse_set_aside_files"))
-    connection.execute(statement("warehouse_described"))
+        connection.execute(statement("warehouse/erased"), hashes)
+        connection.execute(statement("warehouse/set_aside_erased"))
+    connection.execute(statement("warehouse/set_aside_files"))
+    connection.execute(statement("warehouse/described"))
 
 
 def merge(connection: Connection, scratch: Path, forgotten: Forgotten) -> None:
     """Fill the database `draft` from `warehouse` and the staged rows."""
     create(connection, "draft", str(scratch / "draft.duckdb"))
-    connection.execute(statement("warehouse_theirs_alone"))
-    connection.execute(statement("warehouse_places"))
+    connection.execute(statement("warehouse/theirs_alone"))
+    connection.execute(statement("warehouse/places"))
     find_zones(connection)
-    connection.execute(statement("warehouse_category_paths"))
-    connection.execute(statement("warehouse_pois"))
-    connection.execute(statement("warehouse_clocks"))
+    connection.execute(statement("warehouse/category_paths"))
+    connection.execute(statement("warehouse/pois"))
+    connection.execute(statement("warehouse/clocks"))
     connection.execute("SET VARIABLE stored = (SELECT count(*) FROM warehouse.checkins)")
-    connection.execute(statement("warehouse_given"))
-    connection.execute(statement("warehouse_timed"))
-    connection.execute(statement("warehouse_repeats"))
-    connection.execute(statement("warehouse_checkins"))
-    connection.execute(statement("warehouse_friendships"))
+    connection.execute(statement("warehouse/given"))
+    connection.execute(statement("warehouse/timed"))
+    connection.execute(statement("warehouse/repeats"))
+    connection.execute(statement("warehouse/checkins"))
+    connection.execute(statement("warehouse/friendships"))
     names = connection.execute("SELECT file FROM warehouse.rejected_rows UNION SELECT label FROM files")
     shown = [[name, masked(name, forgotten)] for (name,) in names.fetchall()]
     hidden = {"shown": shown, "anyone_forgotten": bool(forgotten.digests)}
-    connection.execute(statement("warehouse_rejected"), hidden)
-    connection.execute(statement("warehouse_timeless_files"))
+    connection.execute(statement("warehouse/rejected"), hidden)
+    connection.execute(statement("warehouse/timeless_files"))
 
 
 def facts(connection: Connection, imports: tuple[Import, ...]) -> Facts:
-    found = row(connection, statement("warehouse_facts"))
+    found = row(connection, statement("warehouse/facts"))
     return Facts(parts=tuple(found.pop("parts")), imports=imports, **found)
 
 

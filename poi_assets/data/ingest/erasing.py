@@ -16,7 +16,7 @@ def forget(dataset: DatasetHome, user_id: str) -> list[Path]:
     """
     with dataset.lock("warehouse"), build.workspace(dataset) as (connection, scratch):
         warehouse.attach(connection, dataset)
-        known = build.row(connection, statement("warehouse_knows_user"), {"user": user_id})["known"]
+        known = build.row(connection, statement("warehouse/knows_user"), {"user": user_id})["known"]
         if not known and not warehouse.forgotten(dataset)(user_id):
             raise NotFound(f"Dataset {dataset.name!r} has no user {user_id!r}.")
         warehouse.mark_forgotten(dataset, user_id)  # first, so that serving stops even if the rest fails

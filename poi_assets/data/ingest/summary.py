@@ -62,7 +62,7 @@ def _night_warning(by_hour: Counter[int]) -> str | None:
 
 
 def warnings(arrivals: dict[str, Any], doubts: dict[str, Any], facts: Facts) -> list[str]:
-    """What looks wrong, from the rows of `warehouse_arrivals` and `warehouse_doubts`."""
+    """What looks wrong, from the rows of `warehouse/arrivals` and `warehouse/doubts`."""
     found = [
         _night_warning(Counter(dict(arrivals["zoneless_by_hour"] or []))),
         doubts["scattered"]
