@@ -37,9 +37,11 @@ def test_the_kind_of_model_changes_only_for_a_significant_gain(choices, live, ch
 
 
 def test_a_fit_worse_than_popularity_does_not_replace_the_champion_and_says_why(light, poi):
-    poor = (
-        'models = ["pmf"]\npmf = { ratings = "counts", link = "logistic" }\nevaluation.tasks = ["discover"]'
-    )
+    poor = """
+    models = ["pmf"]
+    pmf = { ratings = "counts", link = "logistic", regularization = 0.01 }
+    evaluation.tasks = ["discover"]
+    """
     write_experiment(light.home, "poor", poor)
     outcome = poi("run", "town", "--experiment", "poor", "--publish")
     assert outcome.code == 0 and fits.published(light).version == "1"
