@@ -1,5 +1,6 @@
 """The `poi` command. Each module imports heavy libraries inside its commands, so that help is instant."""
 
+import shutil
 import sys
 
 import typer
@@ -7,6 +8,9 @@ import typer
 from poi_assets.cli import add, datasets, demo, results, run, serve, ui
 from poi_assets.cli.output import say
 from poi_assets.errors import UserError
+from poi_assets.store.home import Home
+
+FULL_BYTES = 16 << 20
 
 
 def application() -> typer.Typer:
@@ -31,4 +35,11 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
     except OSError as trouble:  # a full disk, or a folder that may not be written
         say(str(trouble))
+        sys.exit(1)
+    except Exception:
+        root = Home.locate().root
+        if not root.exists() or shutil.disk_usage(root).free > FULL_BYTES:
+            raise
+        # SQLite, under Dagster and MLflow, calls it an I/O error.
+        say(f"The disk that holds {root} is full. Free some space, and run the command again.")
         sys.exit(1)

@@ -1,7 +1,9 @@
 import json
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import dagster as dg
 import pytest
@@ -134,6 +136,16 @@ def test_a_full_disk_is_one_message_and_the_next_run_resumes(light, poi, another
     assert outcome.code == 1 and "No space left" in outcome.err
     assert not list(light.root.rglob(".partial*")) and "raw_checkins" not in stale_assets(poi)
     assert poi("run", "town").code == 0 and fits.published(light).version == "2"
+
+
+def test_a_database_error_on_a_full_disk_is_put_down_to_the_disk(light, poi, monkeypatch):
+    def failing(*_):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    monkeypatch.setattr("poi_assets.cli.run.run_experiment", failing)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4096))
+    outcome = poi("run", "town")
+    assert outcome.code == 1 and "is full" in outcome.err
 
 
 def test_data_added_during_a_run_is_caught_up_with(light, poi, another_day, monkeypatch):
