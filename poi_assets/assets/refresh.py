@@ -1,9 +1,11 @@
 """Bringing a dataset up to date. Dagster and MLflow are imported only once there is work for them."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from poi_assets.errors import DataChanged
+from poi_assets.pipeline.build import build
+from poi_assets.pipeline.cluster import on_cluster
 from poi_assets.pipeline.graph import Node
 from poi_assets.pipeline.plan import Plan, goal, targets_of
 from poi_assets.store import current, fits, warehouse
@@ -38,12 +40,13 @@ def bring_up(
 
     with dataset.lock("use", shared=True), dataset.lock("run"):
         while (nodes := (plan := Plan(dataset)).stale(targets)) or marker.exists():
-            from poi_assets.assets.runner import materialize
-
             marker.touch()
             watcher.planned(plan, nodes)
-            with suppress(DataChanged):
-                materialize(plan, nodes, starting, cluster, tags)
+            building = on_cluster(cluster, plan, nodes) if cluster else nullcontext(build)
+            with suppress(DataChanged), building as builder:
+                from poi_assets.assets.runner import materialize  # workers compute during this import
+
+                materialize(plan, nodes, starting, builder, tags)
             marker.unlink()
             if warehouse.facts(dataset).fingerprint == plan.facts.fingerprint:
                 break

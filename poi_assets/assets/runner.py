@@ -1,7 +1,7 @@
 """Materializing stale partitions in this process, one Dagster run each."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
@@ -10,8 +10,7 @@ from poi_assets.assets.factory import build_assets, partition_key
 from poi_assets.assets.instance import claim, close_abandoned, list_datasets, open_instance
 from poi_assets.assets.step import Events, step
 from poi_assets.errors import UserError
-from poi_assets.pipeline.build import build
-from poi_assets.pipeline.cluster import on_cluster
+from poi_assets.pipeline.build import Builder
 from poi_assets.pipeline.graph import Node
 from poi_assets.pipeline.plan import Plan
 
@@ -32,20 +31,17 @@ def materialize(
     plan: Plan,
     nodes: list[Node],
     starting: Callable[[Node], Any],
-    cluster: str | None = None,
-    tags: dict[str, str] | None = None,
+    build: Builder,
+    tags: dict[str, str] | None,
 ) -> None:
     """Materialize the nodes in order. `starting` gives a context manager to wrap each in."""
     dataset = plan.dataset
-    with (
-        on_cluster(cluster, plan, nodes) if cluster and nodes else nullcontext(build) as builder,
-        open_instance(dataset.home) as instance,
-    ):
+    with open_instance(dataset.home) as instance:
         close_abandoned(instance, dataset)
         list_datasets(instance, dataset.home)
 
         def execute(context: dg.AssetExecutionContext, _: str, node: Node) -> Events:
-            return step(context, plan, node, builder)
+            return step(context, plan, node, build)
 
         # One run cannot mix partition definitions, so each asset has a job of its own.
         jobs = {

@@ -9,10 +9,10 @@ from typing import Any
 import dagster as dg
 
 from poi_assets.errors import DataChanged
-from poi_assets.pipeline.build import CheckFailed
+from poi_assets.pipeline.build import Builder, CheckFailed
 from poi_assets.pipeline.graph import Node, flattened
 from poi_assets.pipeline.plan import Plan
-from poi_assets.pipeline.record import Builder, Record, recorded
+from poi_assets.pipeline.record import Record, recorded
 from poi_assets.pipeline.tracking import DAGSTER_TAG, SCHEDULED_TAG
 from poi_assets.store import current
 from poi_assets.store.files import write_json

@@ -17,6 +17,9 @@ from poi_assets.store.home import DatasetHome
 
 PREVIEW_ROWS = 60
 
+Builder = Callable[[Plan, Node], dict[str, Any]]
+"""`build`, or something that has a worker do it."""
+
 
 class CheckFailed(Exception):
     """An output broke what must hold of it, and was not stored."""

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from poi_assets.errors import UserError
-from poi_assets.pipeline.build import build
+from poi_assets.pipeline.build import Builder, build
 from poi_assets.pipeline.graph import Node
 from poi_assets.pipeline.plan import Plan
 from poi_assets.store.home import DatasetHome
@@ -43,7 +43,7 @@ def _connect(address: str) -> Any:
 
 
 @contextmanager
-def on_cluster(address: str, plan: Plan, nodes: list[Node]) -> Iterator[Any]:
+def on_cluster(address: str, plan: Plan, nodes: list[Node]) -> Iterator[Builder]:
     """Start every node short of publishing, and give a `build` that waits for a worker's result."""
     with _connect(address) as client:
         try:

@@ -1,12 +1,12 @@
 """One materialization: its output, its MLflow run, and at last its pointer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from poi_assets.pipeline.build import call
+from poi_assets.pipeline.build import Builder, call
 from poi_assets.pipeline.graph import Node, flattened
 from poi_assets.pipeline.plan import Plan
 from poi_assets.pipeline.stage import RunId
@@ -14,8 +14,6 @@ from poi_assets.pipeline.targets import best_fits
 from poi_assets.pipeline.tracking import DAGSTER_TAG, Tracked, tracked
 from poi_assets.store import artifacts, current
 from poi_assets.store.home import DatasetHome
-
-Builder = Callable[[Plan, Node], dict[str, Any]]
 
 
 @dataclass(frozen=True)
