@@ -1,5 +1,7 @@
 """The `poi` command. Each module imports heavy libraries inside its commands, so that help is instant."""
 
+import atexit
+import gc
 import shutil
 import sys
 
@@ -28,6 +30,10 @@ def application() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Imports make objects that live for good. Searching them for cycles, as they load and again at exit,
+    # is a quarter of a short command's time.
+    gc.set_threshold(300_000)
+    atexit.register(gc.freeze)
     try:
         application()(arguments, prog_name="poi")
     except UserError as mistake:
