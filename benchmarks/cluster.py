@@ -16,7 +16,7 @@ from poi_assets.store.home import Home
 
 SWEEP = """
 models = ["als"]
-als = { factors = 128, regularization = [10, 20, 40, 80] }
+als = { factors = 128, regularization = [10, 20, 40, 80], alpha = [5, 20] }
 evaluation = { tasks = ["discover"] }
 """
 
