@@ -101,10 +101,10 @@ def collect(dataset: DatasetHome) -> int:
 def purge(dataset: DatasetHome) -> None:
     """Finish an erasure: delete every artifact, report and model version made from earlier data."""
     with dataset.lock("use"):
-        plan = Plan(dataset)
-        fresh = {plan.artifact(node) for node in _wanted(dataset)[0]}
+        plan, (nodes, _) = Plan(dataset), _wanted(dataset)
+        fresh = {plan.artifact(node) for node in nodes}
         registry.retire(dataset, {one.version for one in fits.versions(dataset) if one.ingredients <= fresh})
-        fresh &= {plan.artifact(node) for node in _wanted(dataset)[0]}  # the lists follow what is still live
+        fresh &= {plan.artifact(node) for node in nodes}  # the lists follow what is still live
         for pointer in current.pointers(dataset):
             if pointer.artifact not in fresh:
                 current.path(dataset, pointer.asset, pointer.key).unlink()
