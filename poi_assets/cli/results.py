@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from poi_assets.cli.output import say, table
-from poi_assets.cli.run import run_experiment
+from poi_assets.cli.run import Name, run_experiment
 from poi_assets.errors import UserError
 
 if TYPE_CHECKING:
     import polars as pl
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The dataset.")]
 Experiment = Annotated[str | None, typer.Option(metavar="E", help="By default the one that is served.")]
 Split = Annotated[
     str | None, typer.Option(metavar="S", help="By default standard, or the experiment's first.")

@@ -7,7 +7,7 @@ import typer
 from poi_assets.cli.output import say
 from poi_assets.store.home import DatasetHome, Home
 
-Name = Annotated[str, typer.Argument(help="The dataset.")]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The dataset.")]
 
 
 def run_experiment(dataset: DatasetHome, experiment: str | None, cluster: str | None = None) -> int:

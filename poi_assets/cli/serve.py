@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from poi_assets.cli.output import say, table
+from poi_assets.cli.run import Name
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The dataset.")]
 ModelName = Annotated[str | None, typer.Option(help="A fitted model. By default the published one.")]
 Count = Annotated[int, typer.Option("-n", help="How many places.")]
 
