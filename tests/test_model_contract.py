@@ -8,6 +8,8 @@ import pytest
 
 from poi_assets.data.dataset import NO_TIME, Checkins, Split
 from poi_assets.data.ingest import add
+from poi_assets.evaluation.evaluate import lists_for
+from poi_assets.evaluation.exam import Questions
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.pipeline.graph import Resolver, Trial
 from poi_assets.pipeline.stage import catalog
@@ -72,6 +74,14 @@ def test_a_new_user_with_a_few_places_gets_a_list_without_them(model):
     fresh = Checkins(np.array([0, 3]), places, np.full(3, NO_TIME), np.ones(3, np.float32))
     poi, score = top_n(model, replace(Queries.of(model.data, np.array([-1])), fresh=fresh), 10)
     assert (poi >= 0).all() and np.isfinite(score).all() and not set(poi[0]) & set(places)
+
+
+def test_queries_ranked_once_for_evaluation_get_the_lists_they_would_get_alone(model):
+    random = np.random.default_rng(0)
+    person = np.arange(10, dtype=np.int32).repeat(12)
+    queries = Queries.of(model.data, person - 1, EVENING + random.integers(0, 7 * 86400, 120), revisits=True)
+    shared = lists_for(model, Questions("next", person, queries))
+    np.testing.assert_array_equal(shared, top_n(model, queries, shared.shape[1])[0])
 
 
 def test_lists_are_the_same_at_any_thread_count(model, monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -45,12 +46,18 @@ class Evaluation:
         return float(combine(measures, np.array([self.value(m) for m in measures]))) if measures else None
 
 
+def lists_for(model: Model, asked: Questions) -> Ints:
+    """Each query's list. Those of one person that the model cannot tell apart are ranked once."""
+    keys = np.column_stack([asked.person, model.occasions(asked.queries)])
+    _, first, same = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    rows = first.astype(np.int32)
+    banned = None if asked.banned is None else asked.banned.take(rows)
+    return top_n(model, asked.queries.take(rows), DEPTH, among=asked.among, banned=banned)[0][same]
+
+
 def evaluate(model: Model, split: Split, part: str, settings: EvaluationSettings) -> Evaluation:
     """Score a `train` fit on the tuning users' validation part, or a `trainval` fit on the test part."""
-    exam = Exam(split, part, settings)
-
-    def answer(asked: Questions) -> Ints:
-        return top_n(model, asked.queries, DEPTH, among=asked.among, banned=asked.banned)[0]
+    exam, answer = Exam(split, part, settings), partial(lists_for, model)
 
     def mark(task: str) -> Marks:
         if task == "rating":

@@ -140,3 +140,14 @@ class Model(ABC):
     def ties(self, queries: Queries) -> tuple[Floats, Ints]:
         """What decides between equal scores: a table with a column per POI, and each query's row in it."""
         return self.data.people[None], np.zeros(len(queries), np.int32)
+
+    def occasions(self, queries: Queries) -> Ints | Longs:
+        """What the model sees of each query's time. On equal occasions, a person gets equal lists."""
+        return queries.time
+
+
+class Timeless(Model):
+    """A model that takes no notice of a query's time."""
+
+    def occasions(self, queries: Queries) -> Ints:
+        return np.zeros(len(queries), np.int32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poi_assets.arrays import Floats, Ints
-from poi_assets.models.base import Candidates, Gate, Model, Queries
+from poi_assets.models.base import Candidates, Gate, Queries, Timeless
 from poi_assets.models.scoring import in_frequented_regions, lookup
 
 
@@ -17,7 +17,7 @@ class Visitors:
 
 
 @dataclass(frozen=True)
-class Popularity(Model):
+class Popularity(Timeless):
     """The places with the most distinct visitors, those in the person's regions first."""
 
     visitors: Visitors
@@ -30,7 +30,7 @@ class Popularity(Model):
 
 
 @dataclass(frozen=True)
-class History(Model):
+class History(Timeless):
     """The person's own visit counts; ties go to the place with more visitors."""
 
     visitors: Visitors

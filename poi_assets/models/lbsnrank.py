@@ -62,7 +62,10 @@ class LbsnRank(Model):
     ranks: PlaceRanks
 
     def score(self, queries: Queries, candidates: Candidates) -> Floats:
-        return table_at(self.ranks.rank, self.ranks.slot_of_hour[queries.hour], candidates)
+        return table_at(self.ranks.rank, self.occasions(queries), candidates)
+
+    def occasions(self, queries: Queries) -> Ints:
+        return self.ranks.slot_of_hour[queries.hour]
 
     def shortlist(self, queries: Queries, pool: Candidates, gate: Gate) -> Candidates:
         return in_frequented_regions(queries, pool)

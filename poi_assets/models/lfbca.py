@@ -10,7 +10,7 @@ from pydantic import Field
 from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.geo import chord
-from poi_assets.models.base import Candidates, Model, Queries
+from poi_assets.models.base import Candidates, Queries, Timeless
 from poi_assets.models.maps_terms import near_squared
 from poi_assets.models.mixing import all_similar_users, mix, shares, similar_users
 from poi_assets.settings import Settings
@@ -98,7 +98,7 @@ def _push(edges: Rows, row: int, mass: float, held: Doubles, seen: Bools, met: I
 
 
 @dataclass(frozen=True)
-class Lfbca(Model):
+class Lfbca(Timeless):
     """Σ over other users of their PageRank × their share of check-ins at the place."""
 
     graph: UserGraph

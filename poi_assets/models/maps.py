@@ -240,7 +240,10 @@ class Maps(Model):
         return score
 
     def ties(self, queries: Queries) -> tuple[Floats, Ints]:
-        return self.ranks.rank, slots_for(self.ranks, queries)[0]
+        return self.ranks.rank, self.occasions(queries)
+
+    def occasions(self, queries: Queries) -> Ints:
+        return slots_for(self.ranks, queries)[0]
 
 
 @dataclass(frozen=True)
@@ -256,7 +259,7 @@ class Clm(Maps):
         return terms.at(self.ranks.category_rank) * terms.categorical()
 
     def ties(self, queries: Queries) -> tuple[Floats, Ints]:
-        return self.ranks.category_rank, slots_for(self.ranks, queries)[0]
+        return self.ranks.category_rank, self.occasions(queries)
 
 
 @dataclass(frozen=True)
@@ -272,4 +275,4 @@ class Slm(Maps):
         return terms.at(self.ranks.spatial_rank) * terms.spatial()
 
     def ties(self, queries: Queries) -> tuple[Floats, Ints]:
-        return self.ranks.spatial_rank, slots_for(self.ranks, queries)[0]
+        return self.ranks.spatial_rank, self.occasions(queries)

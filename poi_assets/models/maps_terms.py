@@ -43,11 +43,7 @@ def near_squared(xyz: Doubles, visits: Rows, candidates: Candidates, chord: floa
     """weight[query] × (the query's visits within `chord` of each candidate)²; 0 without a position."""
     start, offset, poi = candidates
     scores, reach = np.zeros(offset[-1], np.float32), chord * chord
-    spots = np.empty((4, len(visits.indices)))  # x, y, z and the visits
-    for entry, place in enumerate(visits.indices):
-        for d in range(3):
-            spots[d, entry] = xyz[place, d]
-        spots[3, entry] = visits.values[entry]
+    indptr, spots = _spots(xyz, visits)
     points, box, near = np.empty((3, BLOCK)), np.empty(6), np.empty(BLOCK)
     room = len(visits.indices) // 8 * 8 + 8
     hits, found = np.zeros(room, np.bool_), np.empty(room, np.int32)
@@ -60,9 +56,7 @@ def near_squared(xyz: Doubles, visits: Rows, candidates: Candidates, chord: floa
             block = poi[start[q] + first : start[q] + min(first + BLOCK, size)]
             _load(xyz, block, points, box)
             for query in range(q, end):
-                count = _in_reach(
-                    spots, visits.indptr[query], visits.indptr[query + 1], box, reach, hits, found
-                )
+                count = _in_reach(spots, indptr[query], indptr[query + 1], box, reach, hits, found)
                 if not count:
                     continue
                 _add_up(points, spots, found, count, 1 - reach / 2, near)
@@ -71,6 +65,24 @@ def near_squared(xyz: Doubles, visits: Rows, candidates: Candidates, chord: floa
                     scores[at + j] = weight[query] * near[j] * near[j]
         q = end
     return scores
+
+
+@njit(cache=True, nogil=True)
+def _spots(xyz: Doubles, visits: Rows) -> tuple[Longs, Doubles]:
+    """Each row's positions, as x, y, z and the visits there. Consecutive places at one position are one."""
+    indptr, spots, size = np.zeros_like(visits.indptr), np.empty((4, len(visits.indices))), 0
+    for q in range(len(indptr) - 1):
+        last = np.nan, np.nan, np.nan
+        for entry in range(visits.indptr[q], visits.indptr[q + 1]):
+            place = visits.indices[entry]
+            here = xyz[place, 0], xyz[place, 1], xyz[place, 2]
+            if here != last:
+                spots[0, size], spots[1, size], spots[2, size] = last = here
+                spots[3, size] = 0
+                size += 1
+            spots[3, size - 1] += visits.values[entry]
+        indptr[q + 1] = size
+    return indptr, spots
 
 
 @njit(cache=True, nogil=True)

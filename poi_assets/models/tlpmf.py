@@ -9,7 +9,7 @@ from poi_assets.arrays import Floats
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.popularity import PopularityScores
 from poi_assets.errors import Unsupported
-from poi_assets.models.base import Candidates, Gate, Model, Queries
+from poi_assets.models.base import Candidates, Gate, Queries, Timeless
 from poi_assets.models.factors import Factors, Influence, PmfSettings, TlPmfSettings, fit_factors
 from poi_assets.models.interest import Mixtures, contenders
 from poi_assets.models.scoring import dots, in_frequented_regions
@@ -78,7 +78,7 @@ def fit_pmf(settings: PmfSettings, data: Dataset) -> PmfFactors:
 
 
 @dataclass(frozen=True)
-class Factorisation(Model):
+class Factorisation(Timeless):
     factors: Factors
 
     def predict(self, queries: Queries, candidates: Candidates) -> Floats:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from poi_assets.arrays import Floats, Rows
 from poi_assets.data.dataset import Dataset
-from poi_assets.models.base import Candidates, Model, Queries
+from poi_assets.models.base import Candidates, Queries, Timeless
 from poi_assets.models.mixing import mix, similar_users, unweighted
 from poi_assets.models.neighbours import Tree, build_tree
 from poi_assets.models.power_law import fit_exponent, influence
@@ -87,7 +87,7 @@ def _peaks(weights: Rows, places: Rows, own: Rows, pois: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Usg(Model):
+class Usg(Timeless):
     """The three signals, each as a share of its maximum over the places that the person has not visited."""
 
     law: DistanceLaw
