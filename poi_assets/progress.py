@@ -10,10 +10,21 @@ watcher: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("watche
 """Called with a label, the items done and their total."""
 
 
+def reporter(label: str, total: int) -> Callable[[int], None]:
+    """Begin some work. The function that is given back takes how much of it is done, on any thread."""
+    watch = watcher.get()
+
+    def reached(done: int) -> None:
+        if watch:
+            watch(label, done, total)
+
+    reached(0)
+    return reached
+
+
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
     """Yield the items, reporting each one that is done."""
-    report = watcher.get()
+    reached = reporter(label, total)
     for done, item in enumerate(items, 1):
         yield item
-        if report:
-            report(label, done, total)
+        reached(done)

@@ -46,19 +46,21 @@ def add(
     home = Home.locate()
     dataset = home.dataset(name) if append else home.slot(name)  # a mistyped name must not start a dataset
 
+    from poi_assets.cli.bars import bars
     from poi_assets.data import ingest
 
-    summary = ingest.add(
-        dataset,
-        paths,
-        checkins=checkins,
-        pois=pois,
-        friends=friends,
-        columns=column or (),
-        date_order=date_order,
-        naive_times=naive_times,
-        mode="append" if append else "replace" if replace else "new",
-    )
+    with bars(name):
+        summary = ingest.add(
+            dataset,
+            paths,
+            checkins=checkins,
+            pois=pois,
+            friends=friends,
+            columns=column or (),
+            date_order=date_order,
+            naive_times=naive_times,
+            mode="append" if append else "replace" if replace else "new",
+        )
     print(printable(str(summary)))
 
 

@@ -150,10 +150,10 @@ def forget(name: Name, user: Annotated[str, typer.Option(metavar="U", help="The 
     dataset = Home.locate().dataset(name)
 
     from poi_assets.assets.cleanup import erase
-    from poi_assets.cli.watch import Bars
+    from poi_assets.cli.watch import Steps
 
     inputs = {
-        *erase(dataset, user, Bars()),
+        *erase(dataset, user, Steps()),
         *(path for path in (dataset.home.inbox / name).rglob("*") if path.is_file()),
     }
     say("The user is erased, and no later import brings them back. Your own input files were left alone:")

@@ -13,9 +13,9 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The dataset.")]
 def run_experiment(dataset: DatasetHome, experiment: str | None, cluster: str | None = None) -> int:
     """Refresh an experiment with its progress shown. A failed check ends the command with its reason."""
     from poi_assets.assets.refresh import refresh
-    from poi_assets.cli.watch import Bars
+    from poi_assets.cli.watch import Steps
 
-    return refresh(dataset, experiment, Bars(), cluster)
+    return refresh(dataset, experiment, Steps(), cluster)
 
 
 def run(
@@ -71,7 +71,8 @@ def tune(
     dataset = Home.locate().dataset(name)
 
     from poi_assets.assets.refresh import bring_up
-    from poi_assets.cli.watch import Bars
+    from poi_assets.cli.bars import bars
+    from poi_assets.cli.watch import Steps
     from poi_assets.pipeline.tuning import Search
 
     def shown(params: dict[str, Any]) -> str:
@@ -84,8 +85,9 @@ def tune(
         say(f"[{number}/{trials}] {'no score' if score is None else f'{score:.4f}'}  {shown(params)}")
 
     search = Search(dataset, model)
-    bring_up(dataset, search.upstream, Bars())
-    best = search.run(trials, finished)
+    bring_up(dataset, search.upstream, Steps())
+    with bars(model):
+        best = search.run(trials, finished)
     file = search.write(best.params)
     say(f"Best on validation data, with {best.value:.4f}: {shown(best.params)}")
     print(file)

@@ -68,12 +68,14 @@ def export(
     n: Count = 10,
 ) -> None:
     """Write every user's best new places to a file."""
+    from poi_assets.cli.bars import bars
     from poi_assets.serving.export import export as write
     from poi_assets.store.fits import find_fit
     from poi_assets.store.home import Home
 
     fit = find_fit(Home.locate().dataset(name), model, split)
-    rows = write(fit, out.expanduser(), n, as_evaluated=split != "full")
+    with bars(name):
+        rows = write(fit, out.expanduser(), n, as_evaluated=split != "full")
     say(f"Wrote {rows:,} recommendations by {fit.model} to {out}.")
 
 

@@ -10,6 +10,7 @@ from poi_assets.data.privacy import PrivacySettings
 from poi_assets.data.regions import with_regions
 from poi_assets.data.settings import FilterSettings, PartName, Portion, SplitName, SplitSettings
 from poi_assets.errors import Unsupported
+from poi_assets.progress import reporter
 from poi_assets.store import warehouse
 from poi_assets.store.home import DatasetHome
 from poi_assets.store.sql import statement
@@ -59,13 +60,17 @@ def split_tables(
     if rule == "given":  # a benchmark's figures compare only on all of it
         filters = FilterSettings(regions=filters.regions, withhold_pois=filters.withhold_pois)
 
+    reached = reporter("splitting", 100)  # in rough percentages of the time
     places = with_regions(database.sql(statement("filter/catalogue")).pl(), filters.regions)
     places = places.with_columns(place=pl.int_range(pl.len(), dtype=pl.Int32))
     database.register("places", places.select("poi_id", "place"))
+    reached(15)
     for sql in (statement("split/draw"), statement("filter/people"), statement("filter/kept")):
         database.execute(sql)
+    reached(30)
     places, removed = apply_filters(database, places, filters)
     _divide(database, rule, settings, parts)
+    reached(55)
     if filters.withhold_pois and rule != "full":
         share = {"seed": settings.seed, "share": filters.withhold_pois}
         database.execute(statement("split/withhold"), share)
@@ -74,7 +79,9 @@ def split_tables(
     friends = database.sql(statement("split/friends")).pl()
     database.close()  # its memory is needed below
 
+    reached(70)
     places, rows = order_places(places, rows)
+    reached(80)
     seen = TRAIN if portion.part == "train" else VALIDATION
     visible = rows.filter(pl.col("part") <= seen)
     if visible.is_empty():

@@ -12,9 +12,9 @@ from poi_assets.arrays import Doubles, Floats
 from poi_assets.data.dataset import Dataset
 from poi_assets.environment import threads
 from poi_assets.models.bands import Band, bands_of, leaders
-from poi_assets.models.base import Candidates, Gate, Model, Queries
+from poi_assets.models.base import Candidates, Gate, Queries, Timeless
 from poi_assets.models.scoring import GEMM_QUERIES, dots
-from poi_assets.progress import watcher
+from poi_assets.progress import reporter
 from poi_assets.settings import Settings
 
 
@@ -50,7 +50,7 @@ def fit_als(data: Dataset, settings: AlsSettings) -> AlsFactors:
     from scipy.sparse import csr_matrix
 
     visited = data.visits._replace(values=np.ones_like(data.visits.values)).to_scipy(data.n_pois)
-    report = watcher.get() or (lambda *_: None)
+    reached = reporter("ALS", settings.sweeps)
     with threadpool_limits(1, "blas"):  # the library threads over rows itself
         als = AlternatingLeastSquares(
             factors=settings.factors,
@@ -60,12 +60,12 @@ def fit_als(data: Dataset, settings: AlsSettings) -> AlsFactors:
             num_threads=threads(),
             random_state=settings.seed,
         )
-        als.fit(csr_matrix(visited), False, lambda sweep, *_: report("ALS", sweep + 1, settings.sweeps))
+        als.fit(csr_matrix(visited), False, lambda sweep, *_: reached(sweep + 1))
     return AlsFactors(settings, als.user_factors, als.item_factors)
 
 
 @dataclass(frozen=True)
-class Als(Model):
+class Als(Timeless):
     factors: AlsFactors
 
     @cached_property

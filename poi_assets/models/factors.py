@@ -122,7 +122,7 @@ def fit_factors(settings: FactorSettings, data: Dataset, influence: Influence | 
     factors = Factors(settings, users, pois, np.zeros(settings.sweeps), scale, Urn.of(data))
     everyone = np.arange(data.n_users, dtype=np.int32)
     options = settings.d, settings.regularization, settings.logistic
-    for sweep in track(range(settings.sweeps), "Factor sweeps", settings.sweeps):
+    for sweep in track(range(settings.sweeps), "factor sweeps", settings.sweeps):
         if scale is None or sweep == 0:
             by_user = by_poi = None  # frees the last sweep's before the next are drawn
             by_user = factors.ratings(data, data.visits, everyone, sweep, influence)

@@ -106,7 +106,8 @@ def fold_in(documents: Rows, phi: Floats, prior: Floats, seed: int) -> Floats:
     def sample(share: Ints) -> None:
         _fold_in(_lay_out(documents, sizes, share, seed, False), share, phi, prior, mixtures)
 
-    in_threads(sample, deal(bundles(sizes, np.arange(documents.height)), 1 + int(sizes.sum()) // 100_000))
+    shares = deal(bundles(sizes, np.arange(documents.height)), 1 + int(sizes.sum()) // 100_000)
+    in_threads(sample, shares, "fold-in")
     return mixtures
 
 

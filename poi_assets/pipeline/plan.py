@@ -15,6 +15,7 @@ from poi_assets.pipeline.targets import LiveInput, Targets
 from poi_assets.settings import Settings
 from poi_assets.store import artifacts, current, warehouse
 from poi_assets.store.artifacts import Recipe
+from poi_assets.store.files import read_json
 from poi_assets.store.home import DatasetHome
 
 
@@ -72,6 +73,12 @@ class Plan:
         if found.artifact != self.artifact(node):
             return "changed"
         return None if artifacts.intact(self.folder(node)) else "damaged"
+
+    def last_seconds(self, node: Node) -> float | None:
+        """How long the node took when it was last materialized."""
+        found = current.pointer(self.dataset, *node.name)
+        manifest = found and read_json(self.dataset.artifacts / found.artifact / artifacts.MANIFEST)
+        return manifest["about"]["seconds"] if manifest else None
 
     def stale(self, targets: Iterable[Node]) -> list[Node]:
         """What must be materialized for the targets to be fresh, in order."""

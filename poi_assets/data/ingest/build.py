@@ -17,6 +17,7 @@ from duckdb import DuckDBPyConnection as Connection
 from poi_assets.data.ingest.sources import Habits
 from poi_assets.data.ingest.zones import find_zones
 from poi_assets.errors import UserError
+from poi_assets.progress import reporter
 from poi_assets.store import warehouse
 from poi_assets.store.files import PARTIAL, read_json, remove, replacing, write_json
 from poi_assets.store.home import DatasetHome
@@ -108,18 +109,23 @@ def set_aside(connection: Connection, forgotten: Forgotten) -> None:
 
 def merge(connection: Connection, scratch: Path, forgotten: Forgotten) -> None:
     """Fill the database `draft` from `warehouse` and the staged rows."""
+    reached = reporter("merging", 100)  # in rough percentages of the time
     create(connection, "draft", str(scratch / "draft.duckdb"))
     connection.execute(statement("warehouse/theirs_alone"))
     connection.execute(statement("warehouse/places"))
+    reached(8)
     find_zones(connection)
     connection.execute(statement("warehouse/category_paths"))
     connection.execute(statement("warehouse/pois"))
+    reached(25)
     connection.execute(statement("warehouse/clocks"))
     connection.execute("SET VARIABLE stored = (SELECT count(*) FROM warehouse.checkins)")
     connection.execute(statement("warehouse/given"))
     connection.execute(statement("warehouse/timed"))
     connection.execute(statement("warehouse/repeats"))
+    reached(45)
     connection.execute(statement("warehouse/checkins"))
+    reached(85)
     connection.execute(statement("warehouse/friendships"))
     names = connection.execute("SELECT file FROM warehouse.rejected_rows UNION SELECT label FROM files")
     shown = [[name, masked(name, forgotten)] for (name,) in names.fetchall()]

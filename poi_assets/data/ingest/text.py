@@ -2,9 +2,10 @@
 
 import gzip
 import io
+import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
@@ -16,6 +17,7 @@ import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from poi_assets.errors import UserError
+from poi_assets.progress import reporter
 
 MAX_LINE_BYTES = 4 << 20
 MAX_UNPACKED_BYTES = 64 << 30
@@ -98,9 +100,10 @@ class Text:
         with self._open() as file:
             return _plain(file.read(size) + file.readline()).removesuffix("\n").split("\n")
 
-    def _chunks(self) -> Iterator[str]:
+    def _chunks(self, reached: Callable[[int], None]) -> Iterator[str]:
         with self._open() as file:
             while chunk := file.read(BLOCK) + file.readline():
+                reached(os.lseek(file.fileno(), 0, os.SEEK_CUR))
                 if self.delimiter and '"' in chunk and chunk.count('"') % 2:
                     for line in islice(file, MAX_LINES_IN_A_CELL):
                         chunk += line
@@ -108,9 +111,9 @@ class Text:
                             break
                 yield _plain(chunk) or "\n"
 
-    def _batches(self) -> Iterator[pa.RecordBatch]:
+    def _batches(self, reached: Callable[[int], None]) -> Iterator[pa.RecordBatch]:
         line = 1
-        for chunk in self._chunks():
+        for chunk in self._chunks(reached):
             lines = pl.read_lines(chunk.encode()).to_series()
             records = pl.DataFrame({"line": np.arange(line, line + len(lines)), "text": lines})
             line += len(lines)
@@ -126,7 +129,8 @@ class Text:
         return SCHEMA.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return pa.RecordBatchReader.from_batches(SCHEMA, self._batches()).__arrow_c_stream__(requested_schema)
+        batches = self._batches(reporter(f"reading {self.path.name}", self.path.stat().st_size))
+        return pa.RecordBatchReader.from_batches(SCHEMA, batches).__arrow_c_stream__(requested_schema)
 
 
 def _starts(lines: pl.Series, delimiter: str) -> np.ndarray:
