@@ -29,6 +29,11 @@ def owners(indptr: Longs) -> Ints:
     return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
 
 
+def listed_in(ascending: Ints, values: Ints) -> Bools:
+    """Whether each value is in a list, which may be empty only if they are."""
+    return ascending.take(ascending.searchsorted(values), mode="clip") == values
+
+
 @njit(cache=True, nogil=True)
 def gather(indptr: Longs, rows: Ints) -> tuple[Longs, Longs]:
     """The pointers of the chosen rows, and the positions of their entries. Row -1 is empty."""

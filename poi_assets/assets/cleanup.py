@@ -55,7 +55,8 @@ def erase(dataset: DatasetHome, user: str, watcher: Watcher | None = None) -> li
         if fits.published(dataset):
             refresh(dataset, watcher=watcher)
     finally:  # also where the rebuild fails: nothing served is better than an erased user's data kept
-        housekeeping.purge(dataset)
+        if marker.exists():
+            housekeeping.purge(dataset)
     return inputs
 
 

@@ -122,6 +122,11 @@ class Dataset:
         """Distinct visitors per POI."""
         return self.visitors.sizes.astype(np.float32)
 
+    @cached_property
+    def words(self) -> pl.DataFrame:
+        """category, category_path, tags. In one chunk, since Polars would join the chunks at each look-up."""
+        return self.pois.select("category", "category_path", "tags").rechunk()
+
 
 @dataclass(frozen=True)
 class Heldout:

@@ -10,15 +10,15 @@ from poi_assets.arrays import Floats, Ints, Longs
 from poi_assets.environment import threads
 from poi_assets.models.base import Candidates, Gate
 from poi_assets.models.simd import (
+    AHEAD,
     LANES,
-    LINE,
+    ask_for,
     greatest,
     inline,
     kernel,
     load,
     log2,
     maximum,
-    prefetch,
     splat,
     total,
 )
@@ -26,9 +26,6 @@ from poi_assets.threads import in_threads
 
 SLACK = 1e-5
 """What rounding may move a bound and a match apart by."""
-
-AHEAD = 12
-"""How many rows before its turn a row is asked from memory."""
 
 RUN = 64
 """The consecutive candidates that are ruled out, or looked at, together."""
@@ -73,12 +70,6 @@ def _match(left: Floats, i: int, right: Floats, j: int, entropies: float) -> np.
     return min(max((total(terms) + entropies) * np.float32(0.5), np.float32(0)), np.float32(1))
 
 
-@inline
-def _ask_for(rows: Floats, i: int) -> None:
-    for first in range(0, rows.shape[1], LINE):
-        prefetch(rows, i * rows.shape[1] + first)
-
-
 @kernel
 def matches(left: Mixtures, right: Mixtures, row: Ints, candidates: Candidates) -> Floats:
     """S between left[query] and right[row[poi]] for each candidate."""
@@ -96,7 +87,7 @@ def matches(left: Mixtures, right: Mixtures, row: Ints, candidates: Candidates) 
         for j in range(len(wanted)):
             found[j] = theta_entropy[q] + pi_entropy[wanted[j]]
         for j in range(len(wanted)):
-            _ask_for(pi, wanted[np.uint64(min(j + AHEAD, len(wanted) - 1))])
+            ask_for(pi, wanted[np.uint64(min(j + AHEAD, len(wanted) - 1))])
             found[j] = _match(theta, q, pi, wanted[j], found[j])
         for j in range(len(rows) if shared else 0):
             out[j] = found[rows[j]]
@@ -149,7 +140,7 @@ def contenders(
                 for i in range(count):
                     rows[i] = row[np.uint32(places[hopeful[i]])]
                     found[i] = theta_entropy[q] + pi_entropy[rows[i]]
-                    _ask_for(pi, rows[i])
+                    ask_for(pi, rows[i])
                 for i in range(count):
                     product = own[hopeful[i]]
                     match = _match(theta, q, pi, rows[i], found[i]) if product else zero

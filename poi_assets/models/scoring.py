@@ -5,6 +5,7 @@ from numba import njit
 
 from poi_assets.arrays import Floats, Ints, Longs, Rows
 from poi_assets.models.base import Candidates, Gate, Queries
+from poi_assets.models.simd import AHEAD, LANES, ask_for, kernel, load, splat, total
 
 GEMM_QUERIES = 8
 """From this many queries with the same candidates, a matrix product beats a dot product per pair."""
@@ -17,18 +18,23 @@ def dots(left: Floats, right: Floats, candidates: Candidates) -> Floats:
     return pair_dots(left, right, candidates)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def pair_dots(left: Floats, right: Floats, candidates: Candidates) -> Floats:
-    """`dots`, rounded the same way whatever the batch."""
+    """`dots` of C-contiguous rows, rounded the same way whatever the batch."""
     start, offset, poi = candidates
-    scores = np.empty(offset[-1], np.float32)
+    scores, width = np.empty(offset[-1], np.float32), left.shape[1]
+    whole = width // LANES * LANES
     for q in range(len(start)):
-        for j in range(offset[q + 1] - offset[q]):
-            place = np.uint32(poi[start[q] + j])
-            total = np.float32(0)
-            for d in range(left.shape[1]):
-                total += left[q, d] * right[place, d]
-            scores[offset[q] + j] = total
+        out, places = scores[offset[q] : offset[q + 1]], poi[start[q] :]
+        for j in range(len(out)):
+            ask_for(right, places[np.uint64(min(j + 2 * AHEAD, len(out) - 1))])
+            place, terms = np.uint32(places[j]), splat(0)
+            for d in range(0, whole, LANES):
+                terms += load(left, q * width + d) * load(right, place * width + d)
+            product = total(terms)
+            for d in range(whole, width):
+                product += left[q, d] * right[place, d]
+            out[j] = product
     return scores
 
 

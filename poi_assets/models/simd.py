@@ -21,6 +21,8 @@ from poi_assets.arrays import Floats
 LANES = 8
 LINE = 16
 """The float32 values in a cache line."""
+AHEAD = 12
+"""How many rows before its turn a row is asked from memory."""
 
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _VERSION = zlib.crc32(Path(__file__).read_bytes())
@@ -132,6 +134,13 @@ def prefetch(builder: Any, array: Any, at: Any) -> None:
     """Start reading a position into the cache."""
     options = map(ir.IntType(32), (0, 3, 1))  # for reading, into every level, as data
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), _address(builder, array, at, ir.IntType(8)), *options)
+
+
+@inline
+def ask_for(rows: np.ndarray, i: int) -> None:
+    """Start reading one row of a matrix into the cache."""
+    for first in range(0, rows.shape[1], LINE):
+        prefetch(rows, i * rows.shape[1] + first)
 
 
 @_operation(types.UniTuple(vector, LANES), types.Array, types.Array, types.intp)

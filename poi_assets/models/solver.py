@@ -13,13 +13,12 @@ from poi_assets.environment import threads
 from poi_assets.models.shares import bundles, deal, spans
 from poi_assets.models.simd import (
     LANES,
-    LINE,
     Vector,
+    ask_for,
     columns,
     kernel,
     load,
     maximum,
-    prefetch,
     splat,
     sqrt,
     store,
@@ -198,8 +197,7 @@ def _solve_bundles(
             for t in range(count):
                 for lane in range(LANES if done + CHUNK < longest else 0):
                     coming = ratings.other[min(nexts[lane] + t, len(ratings.other) - 1)]
-                    for first in range(0, width, LINE):
-                        prefetch(fixed, coming * width + first)
+                    ask_for(fixed, coming)
                 weight, rated = load(weights, t * LANES), starts[t]
                 for first in range(0, width, LANES):
                     factors = columns(fixed, rated, first)

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from poi_assets.arrays import Bools, Floats, Ints, Rows
+from poi_assets.arrays import Bools, Floats, Ints, Rows, listed_in
 from poi_assets.models.base import Candidates, Gate, Model, Queries
 from poi_assets.models.scoring import select
 from poi_assets.ranking.pool import POOL, surroundings
@@ -34,7 +34,7 @@ def _pool(queries: Queries, among: Ints, near: bool) -> Candidates:
     pool = surroundings(queries)
     if len(among) == queries.data.n_pois:
         return pool
-    return pool.keep(among[np.minimum(np.searchsorted(among, pool.poi), len(among) - 1)] == pool.poi)
+    return pool.keep(listed_in(among, pool.poi))
 
 
 def _gate(queries: Queries, banned: Rows | None, private: Bools | None, closed: Bools | None) -> Gate:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from poi_assets.arrays import Doubles, Ints, Rows
+from poi_assets.arrays import Doubles, Ints, Rows, listed_in
 from poi_assets.data.dataset import NO_TIME, Checkins
 from poi_assets.data.geo import EARTH_RADIUS_KM
 from poi_assets.errors import NotFound, UserError
@@ -42,7 +42,7 @@ def _both(left: Ints | None, right: Ints | None) -> Ints | None:
     if left is None or right is None:
         return right if left is None else left
     short, long = sorted((left, right), key=len)
-    return short[long.take(long.searchsorted(short), mode="clip") == short]
+    return short[listed_in(long, short)]
 
 
 class Ranker:

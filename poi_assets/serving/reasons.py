@@ -64,7 +64,7 @@ def _wording(kind: int, value: int, category: str | None) -> str:
 
 def _shared_tags(query: Queries, poi: Ints) -> list[str | None]:
     """For each place without a category, the tag of its own that most of the person's other places have."""
-    own, tags = query.visits.indices[:OWN_READ], query.data.pois["tags"]
+    own, tags = query.visits.indices[:OWN_READ], query.data.words["tags"]
     counts = Counter(tag for listed in tags.gather(own).to_list() for tag in set(listed))
     found = []
     for place, listed in zip(poi, tags.gather(poi).to_list(), strict=True):

@@ -42,7 +42,7 @@ class Alike(Model):
 
     @cached_property
     def _labels(self) -> list[str]:
-        return self.data.pois[[self.place]].select(LABELS).item().to_list()
+        return self.data.words[[self.place]].select(LABELS).item().to_list()
 
     def _km(self, poi: Ints) -> Floats:
         return distance_km(self.data.xyz[poi], self.data.xyz[self.place]).astype(np.float32)
@@ -51,7 +51,7 @@ class Alike(Model):
         poi = candidates.poi
         sampled = len(self._people) ** 2 / max(self.data.people[self.place], 1)
         cosine = lookup(self._shared, candidates) / np.sqrt(np.maximum(self.data.people[poi] * sampled, 1))
-        labels = self.data.pois.select("category", "category_path", "tags")[poi].select(LABELS).to_series()
+        labels = self.data.words[poi].select(LABELS).to_series()
         common = labels.list.eval(pl.element().is_in(self._labels)).list.sum().to_numpy()
         jaccard = common / np.maximum(labels.list.len().to_numpy() + len(self._labels) - common, 1)
         near = np.nan_to_num(HALF_KM / (HALF_KM + self._km(poi)))
@@ -59,7 +59,7 @@ class Alike(Model):
 
     def reasons(self, poi: Ints) -> list[list[str]]:
         shared = dict(zip(self._shared.indices.tolist(), self._shared.values.tolist(), strict=True))
-        labels = self.data.pois[poi].select("category", LABELS.alias("labels")).iter_rows()
+        labels = self.data.words[poi].select("category", LABELS.alias("labels")).iter_rows()
         lists = []
         for place, km, (category, own) in zip(poi.tolist(), self._km(poi).tolist(), labels, strict=True):
             common = [word for word in (category, *own) if word in self._labels]

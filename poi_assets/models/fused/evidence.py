@@ -12,6 +12,7 @@ from poi_assets.models.fused.kernels import (
     Tally,
     after,
     borrowed,
+    clear,
     cut,
     find,
     helper,
@@ -115,7 +116,8 @@ def _gather(
 ) -> None:
     cosines, scale, filled = np.empty(len(graph.breadth), np.float32), np.empty(WIDTH, np.float32), 0
     for q in range(len(pool.start)):
-        pois.size[0] = peers.size[0] = cells.size[0] = 0
+        for tally in (pois, peers, cells):
+            clear(tally)
         places, now = entries(asker.places, q), asker.time[q]
         weights = asker.places.values[asker.places.indptr[q] : asker.places.indptr[q + 1]]
         from_places(pois, cells, places, weights, graph.similar, graph.same_trip, groups)
@@ -125,7 +127,7 @@ def _gather(
         from_people(pois, peers, cosines, least, entries(asker.friends, q), graph.places, land.by_user, now)
         for region in entries(asker.regions, q):
             add_lately(pois, np.int64(REGION_LATELY), land.by_region, region, now, 1.0)
-        rescale(pois, cells, scale, len(places), groups.of)
+        rescale(pois, cells, scale, len(places), groups.of, np.empty(pois.size[0] + 1, np.int32))
 
         guess = guesses[: pool.offset[q + 1] - pool.offset[q]]
         pooled, point = pool.poi[pool.start[q] : pool.start[q] + len(guess)], asker.point[q : q + 1]

@@ -6,6 +6,7 @@ from poi_assets.arrays import Doubles, Floats, Rows
 from poi_assets.data.geo import EARTH_RADIUS_KM
 from poi_assets.models.base import Candidates
 from poi_assets.models.fused.kernels import helper, kernel, unordered
+from poi_assets.models.simd import AHEAD, ask_for
 
 WIDTHS_KM = (0.08, 0.4, 2.0, 15.0)
 FAR_KM = 20_000.0
@@ -84,6 +85,7 @@ def filtered(places: Rows, candidates: Candidates, spectrum: Floats, rarity: Flo
     for q in range(len(candidates.start)):
         taste, favourites = np.zeros(rank, np.float32), np.zeros(rank, np.float32)
         for entry in range(places.indptr[q], places.indptr[q + 1]):
+            ask_for(spectrum, places.indices[min(entry + AHEAD, len(places.indices) - 1)])
             vector, weight = spectrum[places.indices[entry]], rarity[places.indices[entry]]
             fondness = weight * places.values[entry]
             for r in range(rank):
@@ -91,7 +93,9 @@ def filtered(places: Rows, candidates: Candidates, spectrum: Floats, rarity: Flo
                 favourites[r] += fondness * vector[r]
         length, favourites_length = _length(taste), _length(favourites)
         for pair in range(candidates.offset[q], candidates.offset[q + 1]):
-            poi = candidates.poi[candidates.start[q] + pair - candidates.offset[q]]
+            at = candidates.start[q] + pair - candidates.offset[q]
+            ask_for(spectrum, candidates.poi[min(at + AHEAD, len(candidates.poi) - 1)])
+            poi = candidates.poi[at]
             vector, total, low = spectrum[poi], np.float32(0), 0
             for band in range(BANDS):
                 high = rank >> (BANDS - 1 - band)

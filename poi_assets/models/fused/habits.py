@@ -5,9 +5,10 @@ import numpy as np
 from poi_assets.arrays import Floats, Ints, Longs, Rows
 from poi_assets.data.dataset import NO_TIME, Checkins
 from poi_assets.models.base import Candidates, Queries
-from poi_assets.models.fused.kernels import Tally, after, borrowed, find, helper, kernel, row_of
+from poi_assets.models.fused.kernels import Tally, after, borrowed, clear, find, helper, kernel, row_of
 from poi_assets.models.fused.signals import GROUPINGS, FusionSignals
 from poi_assets.models.fused.timeline import DAY, HOURS, LIKENESSES, NEVER_DAYS
+from poi_assets.models.simd import ask_for, prefetch
 
 MAX_CHECKINS = 1000
 """How many of a person's latest check-ins make their habits."""
@@ -97,10 +98,14 @@ def _habits(
 ) -> Floats:
     features = np.zeros((N_FEATURES, candidates.offset[-1]), np.float32)
     for q in range(len(now)):
-        pois.size[0] = groups.size[0] = 0
+        clear(pois)
+        clear(groups)
         weights, totals = np.zeros(WEIGHTINGS, np.float32), np.zeros(WEIGHTINGS, np.float32)
         end = checkins.indptr[q + 1]
         begin, first, last = checkins.indptr[q], 2**62, NO_TIME
+        for poi in checkins.poi[begin:end]:
+            ask_for(group_of, poi)
+            prefetch(pois.slot, poi)
         for time in checkins.time[begin:end]:
             if time != NO_TIME:
                 first, last = min(first, time), max(last, time)

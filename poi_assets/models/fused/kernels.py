@@ -11,10 +11,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from poi_assets.arrays import Floats, Ints, Longs
+from poi_assets.arrays import Floats, Ints, Longs, Rows
+from poi_assets.models.simd import LANES, blank, prefetch
 
 _VERSION = zlib.crc32(
-    b"".join(Path(__file__).with_name(name).read_bytes() for name in ("kernels.py", "walk.py"))
+    b"".join((Path(__file__).parent / name).read_bytes() for name in ("kernels.py", "walk.py", "../simd.py"))
 )
 _ENTRY: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER: dict[str, Any] = _ENTRY | {"no_cpython_wrapper": True, "_nrt": False}
@@ -34,17 +35,18 @@ unordered: Any = njit(fastmath={"reassoc", "contract"}, **_INNER)
 
 
 class Tally(NamedTuple):
-    """Rows of sums by key. `slot` is never cleared: an entry counts only if `keys` points back at it."""
+    """Rows of sums by key, in the order in which the keys came. Rows not yet in use hold zeros."""
 
     slot: NDArray[np.uint32]
+    """Per key: its row plus 1, or 0."""
     keys: Ints
     sums: Floats
     size: Longs
 
 
 def _new_tally(keys: int, width: int) -> Tally:
-    sums = np.empty((keys, width), np.float32)
-    return Tally(np.empty(keys, np.uint32), np.empty(keys, np.int32), sums, np.zeros(1, np.int64))
+    sums = blank(keys, width) if width % LANES == 0 else np.zeros((keys, width), np.float32)
+    return Tally(np.zeros(keys, np.uint32), np.empty(keys, np.int32), sums, np.zeros(1, np.int64))
 
 
 @lru_cache(maxsize=8)
@@ -67,21 +69,35 @@ def borrowed(*shapes: tuple[int, int]) -> Iterator[list[Tally]]:
 @inlined
 def find(tally: Tally, key: int) -> np.int64:
     """The key's row, or -1."""
-    at = tally.slot[np.uint32(key)]
-    return np.int64(at) if at < tally.size[0] and tally.keys[at] == key else np.int64(-1)
+    return np.int64(tally.slot[np.uint32(key)]) - 1
 
 
 @inlined
 def row_of(tally: Tally, key: int) -> np.uint64:
-    """The key's row, opened with zeros if it had none."""
-    at = find(tally, key)
-    if at < 0:
-        at = tally.size[0]
-        tally.size[0] += 1
-        tally.slot[key], tally.keys[at] = at, key
-        for column in range(tally.sums.shape[1]):
-            tally.sums[at, column] = 0
-    return np.uint64(at)
+    """The key's row, opened if it had none. Half the keys are new, so a branch on that would cost most."""
+    known = np.int64(tally.slot[np.uint32(key)])
+    tally.size[0] += known == 0
+    at = np.uint64(known + (known == 0) * tally.size[0] - 1)
+    tally.slot[np.uint32(key)], tally.keys[at] = at + np.uint64(1), key
+    return at
+
+
+@helper
+def clear(tally: Tally) -> None:
+    for key in tally.keys[: tally.size[0]]:
+        tally.slot[np.uint32(key)] = 0
+    cells = tally.sums.flat
+    for at in range(np.uint64(tally.size[0] * tally.sums.shape[1])):
+        cells[at] = 0
+    tally.size[0] = 0
+
+
+@helper
+def ask_for_rows(rows: Rows, wanted: Ints) -> None:
+    """Start reading some sparse rows into the cache. One by one, each would be waited for."""
+    for row in wanted:
+        prefetch(rows.indices, rows.indptr[row])
+        prefetch(rows.values, rows.indptr[row])
 
 
 @helper

@@ -7,7 +7,8 @@ import numpy as np
 from poi_assets.arrays import Floats, Ints, Longs, Rows, pointers
 from poi_assets.data.dataset import NO_TIME, Checkins, Dataset
 from poi_assets.models.base import Candidates
-from poi_assets.models.fused.kernels import after, helper, kernel
+from poi_assets.models.fused.kernels import after, ask_for_rows, helper, kernel
+from poi_assets.models.simd import prefetch
 
 DAY = 86400
 HOURS = 168
@@ -87,8 +88,12 @@ def busyness(
             moment = checkins.time[checkins.indptr[q + 1] - 1]
         if moment == NO_TIME:
             moment = 2**62
-        for pair in range(candidates.offset[q], candidates.offset[q + 1]):
-            poi = candidates.poi[candidates.start[q] + pair - candidates.offset[q]]
+        pois = candidates.poi[candidates.start[q] :][: candidates.offset[q + 1] - candidates.offset[q]]
+        for poi in pois:
+            prefetch(timeline.time, timeline.indptr[poi + 1] - 1)
+        ask_for_rows(hours, pois[: len(pois) * (hour[q] >= 0)])
+        for j, poi in enumerate(pois):
+            pair = candidates.offset[q] + j
             if hour[q] >= 0:
                 usual = timeline.usual[category[poi], hour[q]], timeline.usual[-1, hour[q]]
                 _at_this_hour(features[:, pair], hours, poi, timeline.likeness[hour[q]], *usual)

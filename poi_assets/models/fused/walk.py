@@ -8,14 +8,9 @@ from numba import njit
 
 from poi_assets.arrays import Floats, Ints, Rows
 from poi_assets.data.dataset import NO_TIME, Checkins
-from poi_assets.models.fused.kernels import (
-    Tally,
-    after,
-    find,
-    helper,
-    row_of,
-)
+from poi_assets.models.fused.kernels import Tally, after, ask_for_rows, find, helper, row_of
 from poi_assets.models.fused.signals import GROUPINGS, Groups
+from poi_assets.models.simd import AHEAD, LANES, load, maximum, prefetch, splat, store
 
 CHANNELS = {  # name: (family, weight in the first guess)
     "walk": ("collaborative", 1.0),
@@ -80,6 +75,9 @@ def from_places(
     for i in range(len(places)):  # their own places take the first rows
         row_of(pois, places[i])
         total += weights[i]
+        prefetch(groups.of, places[i] * N_GROUPINGS)
+    ask_for_rows(similar, places)
+    ask_for_rows(same_trip, places)
     for i in range(len(places)):
         place, share = places[i], weights[i] / total
         for entry in range(np.uint64(similar.indptr[place]), np.uint64(similar.indptr[place + 1])):
@@ -94,6 +92,7 @@ def from_places(
                 at = row_of(cells, groups.of[place, grouping])
                 cells.sums[at, OWN] += share
                 cells.sums[at, GROUPING] = grouping
+    ask_for_rows(groups.leaders, cells.keys[: cells.size[0]])
     for cell in range(cells.size[0]):
         channel = IN_CATEGORY if cells.sums[cell, GROUPING] == N_GROUPINGS - 1 else NEARBY
         _add_row(pois, channel, groups.leaders, cells.keys[cell], cells.sums[cell, OWN])
@@ -105,6 +104,7 @@ def find_peers(
 ) -> None:
     """Tally each other person's overlap with these places, and put their cosines in the same order."""
     own_breadth = np.float32(0)
+    ask_for_rows(visitors, places)
     for place in places:
         own_breadth += rarity[place]
         for other in entries(visitors, place):
@@ -149,16 +149,22 @@ def from_people(
 
 
 @helper
-def rescale(pois: Tally, cells: Tally, scale: Floats, own: int, group_of: Ints) -> None:
+def rescale(pois: Tally, cells: Tally, scale: Floats, own: int, group_of: Ints, strong: Ints) -> None:
     """Find 1 over each channel's best value among new places, and the groups that peers' places fall in."""
-    scale[:] = 0
-    for at in range(np.uint64(own), np.uint64(pois.size[0])):
-        for channel in range(WIDTH):
-            scale[channel] = max(scale[channel], pois.sums[at, channel])
+    low = high = splat(0)
+    for at in range(own * WIDTH, pois.size[0] * WIDTH, WIDTH):  # a row is two vectors
+        low, high = maximum(low, load(pois.sums, at)), maximum(high, load(pois.sums, at + LANES))
+    store(scale, 0, low)
+    store(scale, LANES, high)
     for channel in range(WIDTH):
         scale[channel] = 1 / scale[channel] if scale[channel] > 1e-12 else 1
+    count = 0
     for at in range(pois.size[0]):
-        strength = pois.sums[at, PEERS] * scale[PEERS]
-        for grouping in range(N_GROUPINGS if strength > 0.05 else 0):
-            if group_of[pois.keys[at], grouping] >= 0:
-                cells.sums[row_of(cells, group_of[pois.keys[at], grouping]), PEERS_THERE] += strength
+        strong[count] = at
+        count += pois.sums[at, PEERS] * scale[PEERS] > 0.05
+    for i in range(count):
+        prefetch(group_of, pois.keys[strong[min(i + AHEAD, count - 1)]] * N_GROUPINGS)
+        strength = pois.sums[strong[i], PEERS] * scale[PEERS]
+        for group in group_of[pois.keys[strong[i]]]:
+            if group >= 0:
+                cells.sums[row_of(cells, group), PEERS_THERE] += strength
