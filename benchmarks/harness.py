@@ -1,11 +1,15 @@
 """Timing, reporting and data for the benchmarks."""
 
+import argparse
+import os
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.prepare import prepare_split
@@ -14,6 +18,42 @@ from poi_assets.environment import threads
 from poi_assets.store.home import DatasetHome, Home
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+POI = [sys.executable, "-m", "poi_assets"]
+RSS_PER_GIB = 2**30 if sys.platform == "darwin" else 2**20
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gib: float
+    """Peak resident memory."""
+
+
+def poi(*command: object, quiet: bool = True) -> Cost:
+    """Run one `poi` command as a fresh process."""
+    with tempfile.TemporaryFile("w+") as said:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [*POI, *map(str, command)], stdout=subprocess.DEVNULL, stderr=said if quiet else None
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            said.seek(0)
+            raise SystemExit(f"poi {command[0]} failed. {said.read()}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / RSS_PER_GIB)
+
+
+@contextmanager
+def arguments(about: str | None, names: list[str], **options: float) -> Iterator[argparse.Namespace]:
+    """The datasets named on the command line, and any numeric options. $POI_HOME is set for them."""
+    parser = argparse.ArgumentParser(description=about, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", default=names, metavar="NAME", help=f"default: {' '.join(names)}")
+    parser.add_argument("--home", type=Path, help="a home folder to keep, or to use again")
+    for option, default in options.items():
+        parser.add_argument(f"--{option}", type=float, default=default)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["POI_HOME"] = str(given.home or scratch)
+        yield given
 
 
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:

@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from benchmarks.harness import RSS_PER_GIB
 from poi_assets.data.ingest import add
 from poi_assets.environment import threads
 from poi_assets.store import warehouse
@@ -51,7 +52,7 @@ def measured(work: Callable[[Path], int], export: Path) -> tuple[int, float, flo
     """Rows, seconds, CPU seconds and peak GiB."""
     start, cpu = time.perf_counter(), time.process_time()
     rows = work(export)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / RSS_PER_GIB
     return rows, time.perf_counter() - start, time.process_time() - cpu, peak
 
 

@@ -1,70 +1,59 @@
-"""HTTP latency beside an empty endpoint, memory under load, and how soon `poi recommend` answers.
+"""HTTP latency of recommendations beside an empty endpoint, and memory under load.
 
-python -m benchmarks.serving [nyc | million] [--home FOLDER] [--seconds 60]
+python -m benchmarks.serving [NAME...] [--home FOLDER] [--seconds 60]
 """
 
-import argparse
 import asyncio
 import itertools
+import json
 import socket
 import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
-from os import environ
-from pathlib import Path
 from statistics import median
 from urllib.parse import urlencode
 
 import aiohttp
 import numpy as np
+import polars as pl
 import psutil
 
-from benchmarks.harness import SHARED, best_time
+from benchmarks.harness import POI, arguments
+from benchmarks.sizes import train
 from poi_assets import Recommender
-from poi_assets.data.synthetic import generate
 from poi_assets.store.fits import fits
 from poi_assets.store.home import Home
 
 LIMITS = {"maps": 3, "tlpmf": 3, "fused": 10}
 REQUESTS = 1_000
 CLIENTS = 32
-POI = [sys.executable, "-c", "from poi_assets.cli import main; main()"]
+SETTLE_S = 3
+"""A server that is ready is still opening MLflow, in the background."""
 
 Queries = list[dict[str, object]]
 
 
-def poi(*arguments: object) -> None:
-    subprocess.run([*POI, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
-
-
-def train(name: str) -> None:
-    if name not in Home.locate().names():
-        with tempfile.TemporaryDirectory() as folder:
-            if name == "million":
-                generate(users=15_799, pois=1_000_000, checkins=7_700_000, cities=50).write(folder)
-            poi("add", name, folder if name == "million" else SHARED / name)
-    if not fits(Home.locate().dataset(name)):
-        poi("run", name)
-
-
-def queries(name: str) -> dict[str, Queries]:
-    """Drawn from the check-ins, so that active users and dense areas are asked about most."""
+def drawn(name: str) -> Queries:
+    """Check-ins at public places, so that active users and dense areas are asked about most."""
     data = Recommender.load(name).ranker().data
-    checkins = data.checkins
-    drawn = np.random.default_rng(0).choice(np.flatnonzero(np.isfinite(data.xyz[checkins.poi, 0])), REQUESTS)
-    users = data.users["user_id"].gather(checkins.owners[drawn])
-    spots = data.pois[checkins.poi[drawn]].select("lat", "lon").to_dicts()
-    times = checkins.time[drawn].astype("M8[s]").astype(str)
-    return {
-        "user": [{"user": user} for user in users],
-        "user, place and time": [
-            {"user": user, "at": at, **spot} for user, spot, at in zip(users, spots, times, strict=True)
-        ],
-    }
+    checkins, fit = data.checkins, np.isfinite(data.xyz[:, 0]) & ~data.private
+    chosen = np.random.default_rng(0).choice(np.flatnonzero(fit[checkins.poi]), REQUESTS)
+    return (
+        data.pois[checkins.poi[chosen]]
+        .select(
+            *("lat", "lon", "category"),
+            poi="poi_id",
+            user=data.users["user_id"].gather(checkins.owners[chosen]),
+            at=pl.Series(checkins.time[chosen].astype("M8[s]").astype(str)),
+        )
+        .to_dicts()
+    )
+
+
+def only(asked: Queries, *keys: str) -> Queries:
+    return [{key: query[key] for key in keys} for query in asked]
 
 
 @contextmanager
@@ -83,9 +72,11 @@ def server() -> Iterator[tuple[HTTPConnection, psutil.Process]]:
             process.terminate()
 
 
-def timed(connection: HTTPConnection, path: str) -> float:
+def timed(connection: HTTPConnection, path: str, sent: object = None) -> float:
+    """The seconds of a GET, or of a POST of what is sent."""
+    request = ("GET", path) if sent is None else ("POST", path, json.dumps(sent).encode())
     start = time.perf_counter()
-    connection.request("GET", path)
+    connection.request(*request)
     response = connection.getresponse()
     body = response.read()
     seconds = time.perf_counter() - start
@@ -126,9 +117,11 @@ async def load(port: int, asked: list[str], seconds: float) -> list[int]:
 
 def measure(name: str, seconds: float) -> None:
     train(name)
-    kinds = queries(name)
+    visits = drawn(name)
+    kinds = {"user": only(visits, "user"), "user, place and time": only(visits, "user", "lat", "lon", "at")}
     models = [model for model in LIMITS if model in fits(Home.locate().dataset(name))]
     with server() as (connection, process):
+        time.sleep(SETTLE_S)
         mixed = []
         for model, (kind, asked) in itertools.product(models, kinds.items()):
             mixed += (some := paths(name, model, asked))
@@ -141,23 +134,12 @@ def measure(name: str, seconds: float) -> None:
             f"{len(statuses) - statuses.count(200)} errors, "
             f"memory {before} MiB before and {process.memory_info().rss >> 20} MiB after"
         )
-    query = kinds["user, place and time"][0]
-    options = f"--user={query['user']}", f"--near={query['lat']},{query['lon']}", f"--at={query['at']}"
-    print(f"{name}, poi recommend: {best_time(lambda: poi('recommend', name, *options)):.2f} s")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dataset", nargs="?", default="nyc", choices=["nyc", "million"])
-    parser.add_argument("--home", type=Path, help="a home folder to keep, or to use again")
-    parser.add_argument("--seconds", type=float, default=60, help="how long the load lasts")
-    arguments = parser.parse_args()
-    if arguments.dataset == "nyc" and not (SHARED / "nyc").is_dir():
-        print("nyc skipped: it is not in ../shared/data", file=sys.stderr)
-        return
-    with tempfile.TemporaryDirectory() as scratch:
-        environ["POI_HOME"] = str(arguments.home or scratch)
-        measure(arguments.dataset, arguments.seconds)
+    with arguments(__doc__, ["nyc"], seconds=60) as given:
+        for name in given.names:
+            measure(name, given.seconds)
 
 
 if __name__ == "__main__":
