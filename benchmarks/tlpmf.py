@@ -16,9 +16,8 @@ from poi_assets.data.dataset import Dataset
 from poi_assets.data.documents import describe_pois, describe_users
 from poi_assets.data.popularity import score_popularity
 from poi_assets.environment import threads
-from poi_assets.models.factors import TlPmfSettings
-from poi_assets.models.ratings import transposed
-from poi_assets.models.solver import Ratings, solve
+from poi_assets.models.factors import TlPmfSettings, sweeps
+from poi_assets.models.solver import Ratings
 from poi_assets.models.tlpmf import TlPmf, fit_tlpmf, influence_of
 from poi_assets.models.topics import TopicSettings, fit_topics
 
@@ -42,21 +41,11 @@ def peer_seconds(by_user: Ratings, n_pois: int, d: int) -> tuple[str, float]:
 
 def compare(name: str, model: TlPmf) -> None:
     data, factors, settings = model.data, model.factors, model.factors.settings
-    users, options = factors.users[:-1], (settings.d, settings.regularization, False)
+    users = factors.users[:-1]
     influence = influence_of(settings.gamma, model.popularity.score, model.topics, model.topics.users)
 
-    def rate() -> tuple[Ratings, Ratings]:
-        ratings = factors.ratings(data, data.visits, np.arange(data.n_users, dtype=np.int32), 0, influence)
-        return ratings, transposed(ratings, data.n_pois)
-
-    def sweep() -> None:
-        # Binary ratings get new zeros, and so new TL, in every sweep.
-        by_user, by_poi = rate() if settings.ratings == "binary" else rated
-        solve(by_poi, users, factors.pois, *options)
-        solve(by_user, factors.pois, users, *options)
-
-    rated = rate()
-    ours, ratings = best_time(sweep, repeats=5), rated[0]
+    fitting = sweeps(factors, data, influence)  # binary ratings get new zeros, and so new TL, in every one
+    ours, (ratings, _) = best_time(partial(next, fitting), repeats=5), next(fitting)
     for user in range(0, data.n_users, 50):
         own = slice(*ratings.indptr[user : user + 2])
         design = ratings.weight[own, None] * factors.pois[ratings.other[own]].astype(float)

@@ -98,7 +98,7 @@ class Candidates(NamedTuple):
 
     def spread(self, per_poi: np.ndarray) -> np.ndarray:
         """A property of POIs, laid out as the scores are."""
-        values = per_poi[self.poi]
+        values = per_poi.take(self.poi, axis=0)
         return values if len(values) == self.offset[-1] else np.tile(values, len(self.start))
 
     def keep(self, mask: Bools) -> "Candidates":

@@ -1,6 +1,7 @@
 """Fitting the factors U and C of TL-PMF, and of PMF, which is TL-PMF with TL = 1."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -77,11 +78,17 @@ class Factors:
     urn: Urn
 
     def ratings(
-        self, data: Dataset, visits: Rows, users: Ints, sweep: int, influence: Influence | None
+        self,
+        data: Dataset,
+        visits: Rows,
+        users: Ints,
+        sweep: int,
+        influence: Influence | None,
+        spare: Ratings | None = None,
     ) -> Ratings:
         if self.scale is None:
             ratings = binary(
-                visits, users, data.region, self.urn, self.settings.zeros, self.settings.seed, sweep
+                visits, users, data.region, self.urn, self.settings.zeros, self.settings.seed, sweep, spare
             )
         else:
             ratings = counted(visits, self.scale)
@@ -110,8 +117,22 @@ class Factors:
         return np.where(np.diff(queries.fresh.indptr)[:, None] > 0, solved, rows)
 
 
+def sweeps(factors: Factors, data: Dataset, influence: Influence | None) -> Iterator[tuple[Ratings, float]]:
+    """Minimise the objective over C and U in turn, without end. Each sweep gives its ratings and its loss."""
+    settings, users, pois = factors.settings, factors.users, factors.pois
+    options = settings.d, settings.regularization, settings.logistic
+    everyone, by_user, by_poi = np.arange(data.n_users, dtype=np.int32), None, None
+    for sweep in itertools.count():
+        if not (by_user and by_poi and factors.scale):  # binary ratings get new zeros each time
+            by_user = factors.ratings(data, data.visits, everyone, sweep, influence, by_user)
+            by_poi = transposed(by_user, data.n_pois, by_poi)
+        solve(by_poi, users, pois, *options)
+        misfit = solve(by_user, pois, users[:-1], *options)
+        size = np.einsum("ij,ij->i", pois, pois).sum(dtype=float)
+        yield by_user, misfit + settings.regularization / 2 * size
+
+
 def fit_factors(settings: FactorSettings, data: Dataset, influence: Influence | None = None) -> Factors:
-    """Minimise the objective over C and U in turn."""
     scale = float(data.visits.values.max(initial=1)) if settings.ratings == "counts" else None
     if scale == 1:
         raise Unsupported("every visit count is 1, so count ratings are all the same")
@@ -120,17 +141,7 @@ def fit_factors(settings: FactorSettings, data: Dataset, influence: Influence | 
     users[-1] = 0
     pois = blank(data.n_pois, settings.d)
     factors = Factors(settings, users, pois, np.zeros(settings.sweeps), scale, Urn.of(data))
-    everyone = np.arange(data.n_users, dtype=np.int32)
-    options = settings.d, settings.regularization, settings.logistic
+    fitting = sweeps(factors, data, influence)
     for sweep in track(range(settings.sweeps), "factor sweeps", settings.sweeps):
-        if scale is None or sweep == 0:
-            by_user = by_poi = None  # frees the last sweep's before the next are drawn
-            by_user = factors.ratings(data, data.visits, everyone, sweep, influence)
-            by_poi = transposed(by_user, data.n_pois)
-        assert by_user and by_poi
-        solve(by_poi, users, pois, *options)
-        misfit = solve(by_user, pois, users[:-1], *options)
-        factors.loss[sweep] = misfit + settings.regularization / 2 * np.einsum("ij,ij->i", pois, pois).sum(
-            dtype=float
-        )
+        _, factors.loss[sweep] = next(fitting)
     return factors

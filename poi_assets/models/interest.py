@@ -14,6 +14,7 @@ from poi_assets.models.simd import (
     LANES,
     ask_for,
     greatest,
+    helper,
     inline,
     kernel,
     load,
@@ -61,37 +62,54 @@ def _entropies(weights: Floats) -> Floats:
 
 
 @inline
-def _match(left: Floats, i: int, right: Floats, j: int, entropies: float) -> np.float32:
-    # With x = θ + π, 1 − JS = (Σ x·log x + H(θ) + H(π)) / 2.
+def _mixed_terms(left: Floats, i: int, right: Floats, j: int) -> np.float32:
+    """Σ x·log x, where x = θ + π."""
     width, terms = left.shape[1], splat(0)
     for first in range(0, width, LANES):
         both = load(left, i * width + first) + load(right, j * width + first)
         terms += both * log2(both)
-    return min(max((total(terms) + entropies) * np.float32(0.5), np.float32(0)), np.float32(1))
+    return total(terms)
+
+
+@inline
+def _finished(terms: float, entropies: float) -> np.float32:
+    """1 − JS = (Σ x·log x + H(θ) + H(π)) / 2"""
+    return min(max((terms + entropies) * np.float32(0.5), np.float32(0)), np.float32(1))
+
+
+@inline
+def _match(left: Floats, i: int, right: Floats, j: int, entropies: float) -> np.float32:
+    return _finished(_mixed_terms(left, i, right, j), entropies)
 
 
 @kernel
 def matches(left: Mixtures, right: Mixtures, row: Ints, candidates: Candidates) -> Floats:
     """S between left[query] and right[row[poi]] for each candidate."""
     start, offset, poi = candidates
-    (theta, theta_entropy), (pi, pi_entropy) = left, right
-    scores = np.empty(offset[-1], np.float32)
+    scores, room, pi = np.empty(offset[-1], np.float32), np.empty(offset[-1], np.uint32), right.weights
     for q in range(len(start)):
         out = scores[offset[q] : offset[q + 1]]
-        rows = np.empty(len(out), np.uint32)
+        rows = room[: len(out)]
         for j, place in enumerate(poi[start[q] : start[q] + len(out)]):
             rows[j] = row[np.uint32(place)]
-        shared = len(pi) < len(rows)  # then matching every row once is less work
-        wanted = np.arange(len(pi), dtype=np.uint32) if shared else rows
-        found = np.empty(len(wanted), np.float32) if shared else out
-        for j in range(len(wanted)):
-            found[j] = theta_entropy[q] + pi_entropy[wanted[j]]
-        for j in range(len(wanted)):
-            ask_for(pi, wanted[np.uint64(min(j + AHEAD, len(wanted) - 1))])
-            found[j] = _match(theta, q, pi, wanted[j], found[j])
-        for j in range(len(rows) if shared else 0):
-            out[j] = found[rows[j]]
+        if len(rows) <= len(pi):
+            _match_rows(left, q, right, rows, out)
+        else:  # matching every row once is less work
+            found = np.empty(len(pi), np.float32)
+            _match_rows(left, q, right, np.arange(len(pi), dtype=np.uint32), found)
+            for j in range(len(rows)):
+                out[j] = found[rows[j]]
     return scores
+
+
+@helper
+def _match_rows(left: Mixtures, q: int, right: Mixtures, rows: np.ndarray, out: Floats) -> None:
+    (theta, theta_entropy), (pi, pi_entropy) = left, right
+    for j in range(len(rows)):
+        ask_for(pi, rows[np.uint64(min(j + AHEAD, len(rows) - 1))])
+        out[j] = _mixed_terms(theta, q, pi, rows[j])
+    for j in range(len(rows)):
+        out[j] = _finished(out[j], theta_entropy[q] + pi_entropy[rows[j]])
 
 
 @kernel

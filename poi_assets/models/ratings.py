@@ -1,5 +1,6 @@
 """What factors are fitted to: scaled visit counts, or visits against sampled zeros."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -35,32 +36,49 @@ def counted(visits: Rows, scale: float) -> Ratings:
     return Ratings(visits.indptr, visits.indices, np.ones_like(targets), targets)
 
 
-def _unfilled(indptr: Longs) -> Ratings:
+def _unfilled(indptr: Longs, spare: Ratings | None) -> Ratings:
+    """Room for ratings. That of an earlier sweep is cheaper than fresh memory."""
+    if spare:
+        return spare._replace(indptr=indptr)
     size = indptr[-1]
     return Ratings(indptr, np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.float32))
 
 
-def binary(visits: Rows, users: Ints, region: Ints, urn: Urn, zeros: int, seed: int, sweep: int) -> Ratings:
+def binary(
+    visits: Rows,
+    users: Ints,
+    region: Ints,
+    urn: Urn,
+    zeros: int,
+    seed: int,
+    sweep: int,
+    spare: Ratings | None = None,
+) -> Ratings:
     """Each visited POI as 1, followed by `zeros` unvisited POIs of its region as 0.
 
     The draws depend only on the user, the visited POI, the seed and the sweep.
     """
     indptr = visits.indptr * (1 + zeros)
-    ratings = _unfilled(indptr)
+    ratings = _unfilled(indptr, spare)
     in_threads(
         lambda part: _draw(
             visits, users, part.start, part.stop, region, urn, zeros, seed << 20 | sweep, ratings
         ),
-        spans(indptr, 250_000),
+        spans(indptr, 100_000),
     )
     return ratings
 
 
-def transposed(ratings: Ratings, width: int) -> Ratings:
-    indptr = _column_pointers(ratings.other, width)
-    flipped = _unfilled(indptr)
-    parts = spans(indptr, len(ratings.other) // threads() + 1)
-    in_threads(lambda part: _scatter(ratings, part.start, part.stop, flipped), parts)
+def transposed(ratings: Ratings, width: int, spare: Ratings | None = None) -> Ratings:
+    """Each thread takes a run of rows, and writes into every column after the runs before it."""
+    indptr = ratings.indptr
+    parts = spans(indptr, max(len(ratings.other) // threads(), width) + 1)
+    sizes = [_column_sizes(ratings.other[indptr[part.start] : indptr[part.stop]], width) for part in parts]
+    flipped = _unfilled(pointers(sum(sizes, np.zeros(width, np.int64))), spare)
+    ends = list(accumulate(sizes[:-1], initial=flipped.indptr[:-1].copy()))
+    in_threads(
+        lambda i: _scatter(ratings, parts[i].start, parts[i].stop, ends[i], flipped), range(len(parts))
+    )
     return flipped
 
 
@@ -110,27 +128,20 @@ def _draw(
 
 
 @njit(cache=True, nogil=True)
-def _column_pointers(other: Ints, width: int) -> Longs:
-    indptr = np.zeros(width + 1, np.int64)
+def _column_sizes(other: Ints, width: int) -> Longs:
+    sizes = np.zeros(width, np.int64)
     for column in other:
-        indptr[np.uint32(column + 1)] += 1
-    for j in range(width):
-        indptr[j + 1] += indptr[j]
-    return indptr
+        sizes[np.uint32(column)] += 1
+    return sizes
 
 
 @njit(cache=True, nogil=True)
-def _scatter(ratings: Ratings, low: int, high: int, out: Ratings) -> None:
-    """Fill the rows low:high of the transpose."""
-    ends = out.indptr[low:high].copy()
-    for row in range(len(ratings.indptr) - 1):
-        for entry in range(np.uint64(ratings.indptr[row]), np.uint64(ratings.indptr[row + 1])):
-            column = np.uint64(ratings.other[entry] - low)
-            if column < np.uint64(high - low):
-                at = np.uint64(ends[column])
-                out.other[at], out.weight[at], out.target[at] = (
-                    row,
-                    ratings.weight[entry],
-                    ratings.target[entry],
-                )
-                ends[column] += 1
+def _scatter(ratings: Ratings, low: int, high: int, ends: Longs, out: Ratings) -> None:
+    """Append the rows low:high to the transpose, whose rows have so far reached `ends`."""
+    (indptr, columns, weights, targets), (_, other, weight, target) = ratings, out
+    for row in range(low, high):
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            column = np.uint32(columns[entry])
+            at = np.uint64(ends[column])
+            other[at], weight[at], target[at] = row, weights[entry], targets[entry]
+            ends[column] += 1

@@ -5,7 +5,7 @@ from numba import njit
 
 from poi_assets.arrays import Floats, Ints, Longs, Rows
 from poi_assets.models.base import Candidates, Gate, Queries
-from poi_assets.models.simd import AHEAD, LANES, ask_for, kernel, load, splat, total
+from poi_assets.models.simd import AHEAD, LANES, ask_for, helper, inline, kernel, load, splat, total
 
 GEMM_QUERIES = 8
 """From this many queries with the same candidates, a matrix product beats a dot product per pair."""
@@ -75,7 +75,7 @@ def _in_ranges(pool: Candidates, ranges: Rows, bounds: Longs) -> tuple[Longs, In
     return indptr, kept[:size]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inline
 def _first(ascending: Ints, low: int, high: int, value: int) -> int:
     """The first position in low:high that holds `value` or more."""
     while low < high:
@@ -87,20 +87,20 @@ def _first(ascending: Ints, low: int, high: int, value: int) -> int:
     return low
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inline
 def _holds(rows: Rows, q: int, place: int) -> bool:
     at = _first(rows.indices, rows.indptr[q], rows.indptr[q + 1], place)
     return at < rows.indptr[q + 1] and rows.indices[at] == place
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inline
 def _below(score: float, tie: float, poi: int, other_score: float, other_tie: float, other_poi: int) -> bool:
     if score != other_score:
         return score < other_score
     return tie < other_tie if tie != other_tie else poi > other_poi
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _sink(scores: Floats, ties: Floats, pois: Ints, size: int, score: float, tie: float, poi: int) -> None:
     """Replace the root of a heap that has its worst entry on top."""
     at = 0

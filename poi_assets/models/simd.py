@@ -25,7 +25,7 @@ AHEAD = 12
 """How many rows before its turn a row is asked from memory."""
 
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-_VERSION = zlib.crc32(Path(__file__).read_bytes())
+_ENTRY: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class Vector(types.Type):
@@ -36,14 +36,27 @@ vector = Vector("float32x8")
 register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that uses this module. Numba's cache watches only the function's own file."""
-    function.__qualname__ += f"_{_VERSION:08x}"
-    return njit(cache=True, nogil=True, error_model="numpy")(function)
+def compiler(*callees: Path) -> Callable[[Callable[..., Any]], Any]:
+    """What compiles kernels that call into these files. Numba's cache watches only a function's own."""
+    version = zlib.crc32(b"".join(file.read_bytes() for file in (Path(__file__), *callees)))
+
+    def compile_(function: Callable[..., Any]) -> Any:
+        function.__qualname__ += f"_{version:08x}"
+        return njit(cache=True, nogil=True, **_ENTRY)(function)
+
+    return compile_
 
 
-inline = njit(inline="always", error_model="numpy")
-"""For a kernel's helper in a hot loop, where a call would cost more than the work."""
+kernel = compiler()
+"""For a function that Python calls."""
+
+_INNER: dict[str, Any] = {**_ENTRY, "no_cpython_wrapper": True, "_nrt": False}
+helper: Any = njit(**_INNER)
+"""For a function that only kernels call. It cannot allocate, and so need not count references."""
+inline: Any = njit(forceinline=True, **_INNER)
+"""A helper in a hot loop, where a call would cost more than the work."""
+unordered: Any = njit(fastmath={"reassoc", "contract"}, **_INNER)
+"""A helper whose sums may be taken in any fixed order, which lets them vectorise."""
 
 
 def blank(height: int, width: int) -> Floats:
@@ -186,6 +199,12 @@ def sqrt(builder: Any, value: Any) -> Any:
 @_operation(vector, vector, vector)
 def maximum(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+@_operation(vector, vector, vector)
+def minimum(builder: Any, left: Any, right: Any) -> Any:
+    """The right one where either is NaN."""
+    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
 
 
 @_operation(vector, vector)

@@ -16,6 +16,8 @@ from poi_assets.models.simd import (
     Vector,
     ask_for,
     columns,
+    helper,
+    inline,
     kernel,
     load,
     maximum,
@@ -26,7 +28,7 @@ from poi_assets.models.simd import (
 )
 from poi_assets.threads import in_threads
 
-CHUNK = 16
+CHUNK = 32
 """The ratings per lane that are gathered at a time, to stay in the first-level cache."""
 
 JITTER = 1e-6
@@ -89,7 +91,7 @@ def _least_squares(ratings: Ratings, fixed: Floats, rows: Floats, d: int, regula
     return float(objectives.sum())
 
 
-@kernel
+@helper
 def _products(
     source: Floats, across: int, along: int, count: int, sign: float, out: Floats, low: int, high: int, j: int
 ) -> None:
@@ -117,7 +119,7 @@ def _products(
             at += line
 
 
-@kernel
+@helper
 def _cholesky(system: Floats, n: int, regularization: float, jitter: Vector, x: Floats) -> None:
     """Solve (A + λI)x = b, given A's lower triangle with b as row n. x[n] gets system[n, n] − bᵀx."""
     line = system.shape[1] * LANES
@@ -231,7 +233,7 @@ def _solve_bundles(
                     store(rows, bundled[b, lane] * width + first, solved[lane])
 
 
-@kernel
+@inline
 def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
     width, terms = left.shape[1], splat(0)
     for first in range(0, width, LANES):
@@ -239,7 +241,7 @@ def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
     return total(terms)
 
 
-@kernel
+@inline
 def _logistic(z: float) -> float:
     return np.float32(1) / (np.float32(1) + np.exp(-z))
 
@@ -256,7 +258,7 @@ def _linearise(ratings: Ratings, fixed: Floats, rows: Floats, low: int, high: in
             linear.target[entry] = ratings.target[entry] - predicted + slope * z
 
 
-@kernel
+@helper
 def _objective(ratings: Ratings, fixed: Floats, rows: Floats, row: int, regularization: float) -> float:
     squares = regularization * _dot(rows, row, rows, row)
     for entry in range(ratings.indptr[row], ratings.indptr[row + 1]):

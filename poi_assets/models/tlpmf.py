@@ -53,7 +53,7 @@ def influence_of(
 ) -> Influence:
     def influence(rows: slice, rated: Candidates) -> Floats:
         match = topics.match(interests.take(rows), rated) if gamma and topics and interests else None
-        return _blend(gamma, match, popularity[rated.poi])
+        return _blend(gamma, match, popularity.take(rated.poi))
 
     return influence
 

@@ -9,6 +9,7 @@ from poi_assets.data.dataset import Dataset
 from poi_assets.data.geo import chord
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.neighbours import trailing_zeros
+from poi_assets.models.simd import helper, inline
 
 NEIGHBOURS = 2048
 """Places next to those a person has visited, or to where they are."""
@@ -32,7 +33,7 @@ def surroundings(queries: Queries) -> Candidates:
     return Candidates.separate(*_surroundings(data.atlas, data.region, data.region_start, point, *people))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inline
 def _gap(boxes: Doubles, box: int, point: Doubles) -> float:
     """The squared distance from a point to a box; infinite for a box without positions."""
     if np.isnan(boxes[box, 0, 0]):
@@ -79,12 +80,12 @@ def _nearest_tiles(atlas: Atlas, point: Doubles) -> Ints:
     return tiles
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inline
 def _mark(words: np.ndarray, poi: int) -> None:
     words[poi >> 6] |= np.uint64(1) << np.uint64(poi & 63)
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _mark_neighbours(words: np.ndarray, seeds: Ints, budget: int) -> None:
     """Fill the seeds' tiles, then the tiles either side of them in the catalogue's order."""
     full = ~np.uint64(0)

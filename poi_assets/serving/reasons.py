@@ -9,6 +9,7 @@ from numba import njit
 from poi_assets.arrays import Bools, Doubles, Ints, Rows
 from poi_assets.data.geo import EARTH_RADIUS_KM
 from poi_assets.models.base import Queries
+from poi_assets.models.simd import helper, inline
 
 MOST = 3
 CROWD = 3
@@ -119,16 +120,20 @@ def _facts(
     """place × MOST × (kind, value), the most personal first; kind 0 where there are no more."""
     facts = np.zeros((len(poi), MOST, 2), np.int32)
     circle = friends.indices[friends.indptr[user] : friends.indptr[user + 1]] if user >= 0 else poi[:0]
+    kinds, spots = np.empty(len(own.indices), np.int32), np.empty((len(own.indices), 3))
+    for entry, other in enumerate(own.indices):
+        kinds[entry] = category[other]
+        for axis in range(3):
+            spots[entry, axis] = xyz[other, axis]
     for i, place in enumerate(poi):
         times, alike, closest, usual = 0.0, 0, np.inf, False
-        for entry, other in enumerate(own.indices):
-            if other == place:
+        kind, x, y, z = category[place], xyz[place, 0], xyz[place, 1], xyz[place, 2]
+        for entry in range(len(kinds)):
+            if own.indices[entry] == place:
                 times = own.values[entry]
                 continue
-            alike += category[place] >= 0 and category[other] == category[place]
-            gap = 0.0
-            for axis in range(3):
-                gap += (xyz[place, axis] - xyz[other, axis]) ** 2
+            alike += (kind >= 0) & (kinds[entry] == kind)
+            gap = (x - spots[entry, 0]) ** 2 + (y - spots[entry, 1]) ** 2 + (z - spots[entry, 2]) ** 2
             if gap < closest:
                 closest, usual = gap, own.values[entry] > 1
         walk = np.sqrt(closest) * EARTH_RADIUS_KM * 1000
@@ -150,7 +155,7 @@ def _facts(
     return facts
 
 
-@njit(cache=True, nogil=True)
+@inline
 def _note(facts: Ints, found: int, holds: bool, kind: int, value: int) -> int:
     if not holds or found == MOST:
         return found
@@ -158,7 +163,7 @@ def _note(facts: Ints, found: int, holds: bool, kind: int, value: int) -> int:
     return found + 1
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _share(left: Ints, right: Ints, least: int) -> bool:
     """Whether two ascending lists have this many entries in common."""
     i = j = 0
@@ -170,7 +175,7 @@ def _share(left: Ints, right: Ints, least: int) -> bool:
     return least == 0
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _busy(hours: Rows, place: int, window: int) -> bool:
     """Whether the window draws twice the place's average, and not from one regular alone."""
     inside = total = most = 0.0
@@ -182,7 +187,7 @@ def _busy(hours: Rows, place: int, window: int) -> bool:
     return inside >= 2 * CROWD and most > 1 and inside * 28 >= 2 * total
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _has_peers(people: Ints, user: int, own: Ints, visits: Rows) -> bool:
     """Whether a crowd of these people have each been to two of the person's places, or to their only one."""
     peers = 0

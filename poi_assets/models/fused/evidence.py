@@ -14,10 +14,10 @@ from poi_assets.models.fused.kernels import (
     borrowed,
     clear,
     cut,
+    entries,
     find,
-    helper,
     kernel,
-    unordered,
+    position,
 )
 from poi_assets.models.fused.signals import GROUPINGS, Graph, Groups
 from poi_assets.models.fused.walk import (
@@ -28,12 +28,12 @@ from poi_assets.models.fused.walk import (
     REGION_LATELY,
     WIDTH,
     add_lately,
-    entries,
     find_peers,
     from_people,
     from_places,
     rescale,
 )
+from poi_assets.models.simd import helper, unordered
 
 GUESS_WEIGHTS = np.array([weight for _, weight in CHANNELS.values()], np.float32)
 GROUP_FAMILIES = {name: "category" if name == "category" else "geography" for name in GROUPINGS}
@@ -199,18 +199,12 @@ def _first_guess(
 def _refuse(guess: Floats, pooled: Ints, banned: Ints, own: Ints, gate: Gate) -> None:
     for j in range(len(guess) if len(gate.closed) else 0):
         poi = np.uint32(pooled[j])
-        if gate.closed[poi] or (gate.private[poi] and _position(own, pooled[j]) < 0):
+        if gate.closed[poi] or (gate.private[poi] and position(own, pooled[j]) < 0):
             guess[j] = -1
     for place in banned:
-        j = _position(pooled, place)
+        j = position(pooled, place)
         if j >= 0:
             guess[j] = -1
-
-
-@helper
-def _position(ascending: Ints, value: int) -> int:
-    at = after(ascending, np.int64(0), len(ascending), np.int64(value)) - 1
-    return at if at >= 0 and ascending[at] == value else -1
 
 
 @helper

@@ -2,11 +2,25 @@
 
 import numpy as np
 
-from poi_assets.arrays import Doubles, Floats, Rows
+from poi_assets.arrays import Doubles, Floats, Ints, Rows
 from poi_assets.data.geo import EARTH_RADIUS_KM
 from poi_assets.models.base import Candidates
-from poi_assets.models.fused.kernels import helper, kernel, unordered
-from poi_assets.models.simd import AHEAD, ask_for
+from poi_assets.models.fused.kernels import entries, kernel, position
+from poi_assets.models.simd import (
+    AHEAD,
+    LANES,
+    Vector,
+    ask_for,
+    greatest,
+    helper,
+    inline,
+    load,
+    maximum,
+    minimum,
+    splat,
+    total,
+    unordered,
+)
 
 WIDTHS_KM = (0.08, 0.4, 2.0, 15.0)
 FAR_KM = 20_000.0
@@ -16,6 +30,8 @@ NEARNESS = (
     *(f"{weighting}_within_{km:g}_km" for weighting in ("places", "visits") for km in WIDTHS_KM),
 )
 N_NEARNESS = len(NEARNESS)
+X, Y, Z, EVENLY, BY_VISITS, PENALTY = range(6)
+"""What is held of each own place. The penalty puts all but their favourites far away."""
 BANDS = 4
 FILTERED = (*(f"low_pass_{band}" for band in range(BANDS)), "low_pass_cosine", "low_pass_favourites")
 
@@ -23,53 +39,69 @@ FILTERED = (*(f"low_pass_{band}" for band in range(BANDS)), "low_pass_cosine", "
 @kernel
 def nearness(places: Rows, candidates: Candidates, xyz: Doubles) -> Floats:
     """NEARNESS × candidates: distances to the person's other places, and Cauchy kernels around them."""
-    features = np.zeros((N_NEARNESS, candidates.offset[-1]), np.float32)
+    features = np.empty((N_NEARNESS, candidates.offset[-1]), np.float32)
     for q in range(len(candidates.start)):
         first, last = candidates.offset[q], candidates.offset[q + 1]
-        pois = candidates.poi[candidates.start[q] : candidates.start[q] + last - first]
-        positions = np.empty((3, len(pois)), np.float32)
-        x, y, z = positions[0], positions[1], positions[2]
-        for j, poi in enumerate(pois):
-            x[j], y[j], z[j] = xyz[poi, 0], xyz[poi, 1], xyz[poi, 2]
-        squares, far = np.empty(len(pois), np.float32), np.float32(FAR_KM**2)
-        nearest, favourite = features[0, first:last], features[1, first:last]
-        nearest[:] = favourite[:] = far
-        weights = places.values[places.indptr[q] : places.indptr[q + 1]]
-        total, heaviest = weights.sum(), np.float32(0)
-        for i, place in enumerate(places.indices[places.indptr[q] : places.indptr[q + 1]]):
-            a, b, c = np.float32(xyz[place, 0]), np.float32(xyz[place, 1]), np.float32(xyz[place, 2])
-            for j in range(len(pois)):
-                square = ((x[j] - a) ** 2 + (y[j] - b) ** 2 + (z[j] - c) ** 2) * np.float32(
-                    EARTH_RADIUS_KM**2
-                )
-                squares[j] = square if (square < far) & (pois[j] != place) else far  # NaN is far too
-                nearest[j] = min(nearest[j], squares[j])
-            if weights[i] >= heaviest:
-                for j in range(len(pois)):
-                    favourite[j] = squares[j] if weights[i] > heaviest else min(favourite[j], squares[j])
-                heaviest = weights[i]
-            evenly, share = np.float32(1 / len(weights)), weights[i] / total
-            for k, km in enumerate(WIDTHS_KM):
-                by_places, by_visits = (
-                    features[2 + k, first:last],
-                    features[2 + len(WIDTHS_KM) + k, first:last],
-                )
-                width = np.float32(km * km)
-                for j in range(len(pois)):
-                    kernel = width / (width + squares[j])
-                    by_places[j] += evenly * kernel
-                    by_visits[j] += share * kernel
-        for j in range(len(pois)):
-            nearest[j], favourite[j] = np.sqrt(nearest[j]), np.sqrt(favourite[j])
+        own = entries(places, q)
+        spots = _spots(own, places.values[places.indptr[q] : places.indptr[q + 1]], xyz)
+        for j, poi in enumerate(candidates.poi[candidates.start[q] : candidates.start[q] + last - first]):
+            at = position(own, poi)
+            if at >= 0:  # a place is not its own neighbour
+                spots[X, at] = np.nan
+            _near(spots, xyz[poi], features[:, first + j])
+            if at >= 0:
+                spots[X, at] = xyz[poi, 0]
     return features
+
+
+@kernel
+def _spots(own: Ints, weights: Floats, xyz: Doubles) -> Floats:
+    """A column for each of a person's places, padded to whole vectors with places that are nowhere."""
+    spots = np.zeros((PENALTY + 1, -(-len(own) // LANES) * LANES), np.float32)
+    spots[X] = np.nan
+    whole, heaviest = weights.sum(), weights.max() if len(own) else 0
+    for i, place in enumerate(own):
+        spots[X, i], spots[Y, i], spots[Z, i] = xyz[place, 0], xyz[place, 1], xyz[place, 2]
+        spots[EVENLY, i], spots[BY_VISITS, i] = 1 / len(own), weights[i] / whole
+        spots[PENALTY, i] = FAR_KM**2 * (weights[i] < heaviest)
+    return spots
+
+
+@helper
+def _near(spots: Floats, point: Doubles, features: Floats) -> None:
+    line, far = spots.shape[1], splat(FAR_KM**2)
+    nearest = favourite = far
+    p0 = p1 = p2 = p3 = v0 = v1 = v2 = v3 = splat(0)
+    for at in range(0, line, LANES):
+        square = splat(0)
+        for axis in (X, Y, Z):
+            gap = load(spots, axis * line + at) - splat(point[axis])
+            square += gap * gap
+        square = minimum(square * splat(EARTH_RADIUS_KM**2), far)  # NaN is far too
+        nearest = minimum(square, nearest)
+        favourite = minimum(maximum(square, load(spots, PENALTY * line + at)), favourite)
+        evenly, share = load(spots, EVENLY * line + at), load(spots, BY_VISITS * line + at)
+        k0, k1, k2, k3 = _cauchy(square, 0), _cauchy(square, 1), _cauchy(square, 2), _cauchy(square, 3)
+        p0, p1, p2, p3 = p0 + evenly * k0, p1 + evenly * k1, p2 + evenly * k2, p3 + evenly * k3
+        v0, v1, v2, v3 = v0 + share * k0, v1 + share * k1, v2 + share * k2, v3 + share * k3
+    for k, squares in enumerate((nearest, favourite)):
+        features[k] = np.sqrt(-greatest(splat(0) - squares))
+    for k, sums in enumerate((p0, p1, p2, p3, v0, v1, v2, v3)):
+        features[2 + k] = total(sums)
+
+
+@inline
+def _cauchy(square: Vector, k: int) -> Vector:
+    width = splat(WIDTHS_KM[k] ** 2)
+    return width / (width + square)
 
 
 @unordered
 def _dot(left: Floats, right: Floats) -> np.float32:
-    total = np.float32(0)
+    product = np.float32(0)
     for r in range(len(left)):
-        total += left[r] * right[r]
-    return total
+        product += left[r] * right[r]
+    return product
 
 
 @helper
@@ -96,11 +128,11 @@ def filtered(places: Rows, candidates: Candidates, spectrum: Floats, rarity: Flo
             at = candidates.start[q] + pair - candidates.offset[q]
             ask_for(spectrum, candidates.poi[min(at + AHEAD, len(candidates.poi) - 1)])
             poi = candidates.poi[at]
-            vector, total, low = spectrum[poi], np.float32(0), 0
+            vector, passed, low = spectrum[poi], np.float32(0), 0
             for band in range(BANDS):
                 high = rank >> (BANDS - 1 - band)
-                total += _dot(taste[low:high], vector[low:high]) / length
-                features[band, pair], low = total / rarity[poi], high
-            features[BANDS, pair] = total / _length(vector)
+                passed += _dot(taste[low:high], vector[low:high]) / length
+                features[band, pair], low = passed / rarity[poi], high
+            features[BANDS, pair] = passed / _length(vector)
             features[BANDS + 1, pair] = _dot(favourites, vector) / favourites_length / rarity[poi]
     return features

@@ -1,37 +1,19 @@
-"""What the kernels of this package share: how they are compiled, sparse sums, and two searches."""
+"""What the kernels of this package share: how they are compiled, sparse sums, and searches."""
 
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from poi_assets.arrays import Floats, Ints, Longs, Rows
-from poi_assets.models.simd import LANES, blank, prefetch
+from poi_assets.models.simd import LANES, blank, compiler, helper, inline, prefetch
 
-_VERSION = zlib.crc32(
-    b"".join((Path(__file__).parent / name).read_bytes() for name in ("kernels.py", "walk.py", "../simd.py"))
-)
-_ENTRY: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER: dict[str, Any] = _ENTRY | {"no_cpython_wrapper": True, "_nrt": False}
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function for Python to call. Numba's cache watches only the function's own file."""
-    function.__qualname__ += f"_{_VERSION:08x}"
-    return njit(cache=True, nogil=True, **_ENTRY)(function)
-
-
-helper: Any = njit(**_INNER)
-"""For a function that only kernels call. It cannot allocate, and so need not count references."""
-inlined: Any = njit(forceinline=True, **_INNER)
-unordered: Any = njit(fastmath={"reassoc", "contract"}, **_INNER)
-"""A helper whose sums may be taken in any fixed order, which lets them vectorise."""
+kernel = compiler(Path(__file__), Path(__file__).with_name("walk.py"))
 
 
 class Tally(NamedTuple):
@@ -66,13 +48,13 @@ def borrowed(*shapes: tuple[int, int]) -> Iterator[list[Tally]]:
     spares.append(tallies)
 
 
-@inlined
+@inline
 def find(tally: Tally, key: int) -> np.int64:
     """The key's row, or -1."""
     return np.int64(tally.slot[np.uint32(key)]) - 1
 
 
-@inlined
+@inline
 def row_of(tally: Tally, key: int) -> np.uint64:
     """The key's row, opened if it had none. Half the keys are new, so a branch on that would cost most."""
     known = np.int64(tally.slot[np.uint32(key)])
@@ -92,6 +74,11 @@ def clear(tally: Tally) -> None:
     tally.size[0] = 0
 
 
+@njit(inline="always")
+def entries(rows: Rows, row: int) -> Ints:
+    return rows.indices[rows.indptr[row] : rows.indptr[row + 1]]
+
+
 @helper
 def ask_for_rows(rows: Rows, wanted: Ints) -> None:
     """Start reading some sparse rows into the cache. One by one, each would be waited for."""
@@ -108,6 +95,13 @@ def after(ascending: np.ndarray, low: int, high: int, value: int) -> int:
         above = ascending[np.uint64(middle)] > value
         low, high = low if above else middle + 1, middle if above else high
     return low
+
+
+@helper
+def position(ascending: Ints, value: int) -> int:
+    """Where the value is, or -1."""
+    at = after(ascending, np.int64(0), len(ascending), np.int64(value)) - 1
+    return at if at >= 0 and ascending[at] == value else -1
 
 
 @helper

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from poi_assets.arrays import Floats, Longs
-from poi_assets.models.fused.kernels import helper, kernel
+from poi_assets.models.fused.kernels import kernel
+from poi_assets.models.simd import helper
 
 MIN_STEPS, MAX_STEPS = 100, 400
 EPOCHS = 30

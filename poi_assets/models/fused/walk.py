@@ -4,13 +4,12 @@ A walk touches a few thousand places however big the catalogue is, and never lea
 """
 
 import numpy as np
-from numba import njit
 
 from poi_assets.arrays import Floats, Ints, Rows
 from poi_assets.data.dataset import NO_TIME, Checkins
-from poi_assets.models.fused.kernels import Tally, after, ask_for_rows, find, helper, row_of
+from poi_assets.models.fused.kernels import Tally, after, ask_for_rows, entries, find, row_of
 from poi_assets.models.fused.signals import GROUPINGS, Groups
-from poi_assets.models.simd import AHEAD, LANES, load, maximum, prefetch, splat, store
+from poi_assets.models.simd import AHEAD, LANES, helper, load, maximum, prefetch, splat, store
 
 CHANNELS = {  # name: (family, weight in the first guess)
     "walk": ("collaborative", 1.0),
@@ -41,11 +40,6 @@ MAX_LATELY = 64
 LATELY_SECONDS = 3 * 86400
 OWN, PEERS_THERE, GROUPING = range(3)
 """The sums that are kept for a group."""
-
-
-@njit(inline="always")
-def entries(rows: Rows, row: int) -> Ints:
-    return rows.indices[rows.indptr[row] : rows.indptr[row + 1]]
 
 
 @helper
