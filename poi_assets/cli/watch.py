@@ -20,8 +20,8 @@ class Steps(Watcher):
         self.plan, self.total, self.done = plan, len(nodes), 0
         last_time = [seconds for node in nodes if (seconds := plan.last_seconds(node)) is not None]
         if sum(last_time) > QUIET_SECONDS:
-            which = "they" if len(last_time) == len(nodes) else f"{len(last_time)} of them"
-            say(f"{len(nodes)} partitions are stale. Last time {which} took {duration(sum(last_time))}.")
+            which = "that" if len(last_time) == len(nodes) else f"{len(last_time)} of them"
+            say(f"To materialize: {len(nodes)}. Last time {which} took {duration(sum(last_time))}.")
 
     @contextmanager
     def step(self, node: Node) -> Iterator[None]:

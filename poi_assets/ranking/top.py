@@ -68,7 +68,7 @@ def _rank_block(model: Model, queries: Queries, gate: Gate, among: Ints, n: int)
     """The model's shortlists from the surroundings rank first. Only a list still short looks further."""
     rounds = [(True, True)] * _pooled(queries, among) + [(False, True), (False, False)]
     poi, score = _best(model, queries, gate, among, *rounds[0], n)
-    for near, narrow in rounds:
+    for near, narrow in rounds if poi[:, -1].min() < 0 else ():
         short = np.flatnonzero(poi[:, -1] < 0).astype(np.int32)
         while len(short):
             have = poi[short] >= 0

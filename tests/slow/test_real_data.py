@@ -7,24 +7,32 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-# (model, task, metric, k): the least that a faithful implementation reaches.
+# (model, task, metric, k): the least that a faithful implementation reaches; for fused, a little under the
+# figures in docs/results.md.
 FLOORS = {
     "nyc": {
         ("history", "next", "hit", 1): 0.9 * 0.175,
         ("history", "next", "hit", 10): 0.9 * 0.460,
         ("maps", "next", "hit", 1): 0.9 * 0.163,
         ("maps", "next", "hit", 10): 0.9 * 0.273,
+        ("fused", "next", "hit", 1): 0.98 * 0.255,
+        ("fused", "next", "hit", 10): 0.98 * 0.550,
+        ("fused", "next", "first_visit_hit", 10): 0.98 * 0.132,
     },
     "capri_gowalla": {
         ("als", "discover", "precision", 10): 0.9 * 0.0560,
         ("als", "discover", "recall", 20): 0.9 * 0.0859,
+        ("fused", "discover", "precision", 10): 0.98 * 0.0716,
+        ("fused", "discover", "recall", 20): 0.98 * 0.1140,
     },
     "capri_yelp": {
         ("als", "discover", "precision", 10): 0.9 * 0.0331,
         ("als", "discover", "recall", 20): 0.9 * 0.0814,
         ("tlpmf", "discover", "recall", 10): 0.043,
+        ("fused", "discover", "precision", 10): 0.98 * 0.0402,
+        ("fused", "discover", "recall", 20): 0.98 * 0.0982,
     },
-    "lightgcn_gowalla": {},
+    "lightgcn_gowalla": {("fused", "discover", "recall", 20): 0.98 * 0.1998},
     "foursquare_nyc_tsmc2014": {},
     "foursquare_nyc_ubicomp2013": {},
     "foursquare_nyc_www2019": {},

@@ -6,7 +6,8 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import IO, cast
@@ -92,6 +93,7 @@ class Text:
     path: Path
     encoding: str
     delimiter: str | None = None  # given where a quoted cell may run over several lines
+    context: Context = field(default_factory=copy_context)  # DuckDB opens the stream on a thread of its own
 
     def _open(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(open_bytes(self.path), self.encoding, errors="replace")
@@ -129,7 +131,8 @@ class Text:
         return SCHEMA.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        batches = self._batches(reporter(f"reading {self.path.name}", self.path.stat().st_size))
+        reached = self.context.copy().run(reporter, f"reading {self.path.name}", self.path.stat().st_size)
+        batches = self._batches(reached)
         return pa.RecordBatchReader.from_batches(SCHEMA, batches).__arrow_c_stream__(requested_schema)
 
 

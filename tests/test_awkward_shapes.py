@@ -1,17 +1,21 @@
 """Shapes on which anything quadratic would run out of time or memory."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
 from poi_assets.models.base import Candidates, Queries
+from poi_assets.models.fused.model import Fused
 from poi_assets.models.lbsnrank import LbsnRank, LbsnRankSettings, fit_lbsnrank
 from poi_assets.models.lfbca import Lfbca, LfbcaSettings, fit_lfbca
 from poi_assets.models.maps import Maps, MapsSettings, fit_maps
 from poi_assets.models.usg import Usg, UsgSettings, fit_usg
 from poi_assets.ranking.top import top_n
 from tests.frames import dataset_of
+from tests.fused.fitting import fused_of, sources_of
 
 PILE, OTHERS, USERS = 100_000, 20_000, 10_001
 FITS = {
@@ -44,6 +48,19 @@ def awkward():
 def test_every_model_gives_full_lists(awkward, name):
     poi, score = top_n(FITS[name](awkward), Queries.of(awkward, [0, 1, 2]), 10)
     assert (poi >= 0).all() and np.isfinite(score).all() and (score[:, 0] > 0).all()
+
+
+@pytest.mark.slow
+def test_fused_and_the_models_beneath_it_give_full_lists_on_every_kind_of_query(awkward, city):
+    sources = sources_of(awkward)
+    models = [*sources.single_models.values(), Fused(awkward, fused_of(city).ranker, sources)]
+    assert len(models) == 6
+    asked = Queries.of(awkward, [0, 1, 2, -1], np.full(4, 10**7), revisits=True)
+    on_the_pile = np.tile(awkward.xyz[awkward.pois["lat"].arg_min()], (4, 1))
+    for model in models:
+        for queries in (Queries.of(awkward, asked.user), asked, replace(asked, point=on_the_pile)):
+            poi, score = top_n(model, queries, 10)
+            assert (poi >= 0).all() and np.isfinite(score).all()
 
 
 def test_a_pile_at_one_coordinate_ranks_as_a_clique(awkward):

@@ -1,0 +1,45 @@
+import re
+
+import pytest
+
+from poi_assets.cli import bars, watch
+from poi_assets.data.ingest import text
+from poi_assets.progress import track
+from tests.pipeline_tools import copy_home
+
+
+@pytest.fixture
+def talkative(monkeypatch):
+    for module in (bars, watch):
+        monkeypatch.setattr(module, "QUIET_SECONDS", 0)
+
+
+def test_a_loop_says_how_much_is_left_at_its_pace_so_far(talkative, monkeypatch, capsys):
+    now = [0.0]
+    monkeypatch.setattr("rich.console.monotonic", lambda: now[0])
+    with bars.bars("fit"):
+        for _ in track(range(4), "sweeps", 4):
+            now[0] += 90
+    said = [line.strip() for line in capsys.readouterr().err.splitlines()]
+    assert said == ["fit: sweeps 50%, about 3 min left", "fit: sweeps 75%, about 90 s left"]
+
+
+def test_a_short_loop_says_nothing(capsys):
+    with bars.bars("fit"):
+        assert list(track(range(3), "sweeps", 3)) == [0, 1, 2]
+    assert capsys.readouterr() == ("", "")
+
+
+def test_add_reports_on_stderr_how_far_it_has_read(talkative, town, home, poi, tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK", 1 << 16)
+    town.write(tmp_path / "files")
+    outcome = poi("add", "town", tmp_path / "files")
+    assert re.search(r"town: reading checkins.csv \d+%, about \d+ s left", outcome.err)
+    assert "town: merging" in outcome.err and "left" not in outcome.out
+
+
+def test_a_run_says_how_long_its_stale_partitions_took_last_time(talkative, trained, home, poi):
+    dataset = copy_home(trained, home)
+    [lists] = dataset.artifacts.glob("recommendations/*/lists.parquet")
+    lists.write_bytes(b"damaged")
+    assert re.search(r"To materialize: 1\. Last time that took \d+ s\.", poi("run", "town").err)
