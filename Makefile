@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: demo test test-slow test-wheel bench bench-sizes lock
+.PHONY: demo test test-slow test-wheel bench bench-sizes bench-breadth lock
 
 demo: .venv/.run
 	$(BIN)/poi demo
@@ -27,6 +27,9 @@ bench: .venv/.bench
 
 bench-sizes: .venv/.run
 	$(BIN)/python -m benchmarks.sizes
+
+bench-breadth: .venv/.bench
+	$(BIN)/python -m benchmarks.breadth
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 import numpy as np
 
 from benchmarks.harness import arguments, best_time, poi
-from benchmarks.serving import Queries, drawn, only, server, timed
+from benchmarks.serving import SETTLE_S, Queries, drawn, only, server, timed
 from benchmarks.sizes import train
 from poi_assets import Recommender
 from poi_assets.store.home import Home
@@ -81,6 +81,7 @@ def endpoints(name: str, visits: Queries) -> None:
     start = time.perf_counter()
     with server() as (connection, _):
         print(f"{name}, poi serve, until ready: {time.perf_counter() - start:.1f} s")
+        time.sleep(SETTLE_S)
         for route, asked in routes.items():
             paths = (f"/v1/{name}/{route}?{urlencode(query)}" for query in asked)
             show(f"{name}, GET {route}", [timed(connection, path) for path in paths])
@@ -121,8 +122,8 @@ def commands(name: str, visit: dict[str, object], out: Path) -> None:
     poi("run", name)
     poi("export", name, out / "tested.parquet", "--model=als", "--split=standard")
     for command, given in (quick | slow).items():
-        seconds, gib = min(poi(command, *given) for _ in range(3 if command in quick else 1))
-        print(f"{name}, poi {command}: {seconds:.2f} s, {gib:.2f} GiB", flush=True)
+        seconds = min(poi(command, *given).seconds for _ in range(3 if command in quick else 1))
+        print(f"{name}, poi {command}: {seconds:.2f} s", flush=True)
 
 
 def measure(name: str) -> None:

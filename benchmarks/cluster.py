@@ -2,13 +2,13 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from distributed import Client, LocalCluster
 
+from benchmarks.harness import POI
 from poi_assets.data.ingest import add
 from poi_assets.data.synthetic import generate
 from poi_assets.pipeline.stage import catalog
@@ -36,7 +36,7 @@ def sweep(files: Path, workers: int) -> tuple[float, str]:
 
         def poi(*arguments: str) -> str:
             command, environment = (
-                [sys.executable, "-m", "poi_assets", *arguments],
+                [*POI, *arguments],
                 os.environ | {"POI_HOME": root},
             )
             return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout

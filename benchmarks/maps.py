@@ -6,7 +6,7 @@ import time
 import numpy as np
 from sklearn.neighbors import radius_neighbors_graph
 
-from benchmarks.harness import best_time, report, synthetic
+from benchmarks.harness import best_time, real, report, synthetic
 from poi_assets.arrays import Doubles
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.geo import chord
@@ -34,18 +34,22 @@ def with_stored_edges(xyz: Doubles, visits: Doubles) -> Doubles:
 
 def compare(name: str, data: Dataset) -> None:
     visits = slot_totals(data.checkins, slot_of_hour(SETTINGS.slots if data.has_times else ()), data.n_pois)
+    placed = np.isfinite(data.xyz[:, 0])  # the peer takes no others
+    xyz, visits = data.xyz[placed], np.ascontiguousarray(visits[:, placed])
 
     def ours() -> Doubles:
-        return spatial_rank(visits, build_tree(data.xyz), REACH, SETTINGS.damping, SETTINGS.gamma).rank
+        return spatial_rank(visits, build_tree(xyz), REACH, SETTINGS.damping, SETTINGS.gamma).rank
 
     ours_s = best_time(ours)
     start = time.perf_counter()  # once: it has nothing to warm up, and takes gigabytes
-    theirs = with_stored_edges(data.xyz, visits)
+    theirs = with_stored_edges(xyz, visits)
     peer_s = time.perf_counter() - start
     np.testing.assert_allclose(ours(), theirs, rtol=0, atol=2 * TOLERANCE)
-    report(f"MAPS spatial ranks, {name}, {data.n_pois:,} POIs", ours_s, "stored edges", peer_s, 15)
+    report(f"MAPS spatial ranks, {name}, {len(xyz):,} POIs", ours_s, "stored edges", peer_s, 15)
 
 
 if __name__ == "__main__":
     pois = int(sys.argv[1]) if sys.argv[1:] else 500_000
+    if data := real("capri_gowalla"):
+        compare("capri_gowalla", data)
     compare("synthetic", synthetic(users=pois // 50, pois=pois, checkins=4 * pois))
