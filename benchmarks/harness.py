@@ -67,11 +67,10 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def report(label: str, ours_s: float, peer: str, peer_s: float, target: float) -> None:
+def report(label: str, ours_s: float, peer: str, peer_s: float, target: float | None) -> None:
     timings = f"ours {ours_s:.3g} s, {peer} {peer_s:.3g} s"
-    print(
-        f"{label}, threads {threads()}: {timings}, ratio {peer_s / ours_s:.1f} target {target:g}", flush=True
-    )
+    ratio = f"ratio {peer_s / ours_s:.1f}" + (f" target {target:g}" if target else "")
+    print(f"{label}, threads {threads()}: {timings}, {ratio}", flush=True)
 
 
 @contextmanager

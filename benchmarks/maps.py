@@ -32,7 +32,7 @@ def with_stored_edges(xyz: Doubles, visits: Doubles) -> Doubles:
             return rank.T
 
 
-def compare(name: str, data: Dataset) -> None:
+def compare(name: str, data: Dataset, target: float | None) -> None:
     visits = slot_totals(data.checkins, slot_of_hour(SETTINGS.slots if data.has_times else ()), data.n_pois)
     placed = np.isfinite(data.xyz[:, 0])  # the peer takes no others
     xyz, visits = data.xyz[placed], np.ascontiguousarray(visits[:, placed])
@@ -45,11 +45,12 @@ def compare(name: str, data: Dataset) -> None:
     theirs = with_stored_edges(xyz, visits)
     peer_s = time.perf_counter() - start
     np.testing.assert_allclose(ours(), theirs, rtol=0, atol=2 * TOLERANCE)
-    report(f"MAPS spatial ranks, {name}, {len(xyz):,} POIs", ours_s, "stored edges", peer_s, 15)
+    report(f"MAPS spatial ranks, {name}, {len(xyz):,} POIs", ours_s, "stored edges", peer_s, target)
 
 
 if __name__ == "__main__":
     pois = int(sys.argv[1]) if sys.argv[1:] else 500_000
-    if data := real("capri_gowalla"):
-        compare("capri_gowalla", data)
-    compare("synthetic", synthetic(users=pois // 50, pois=pois, checkins=4 * pois))
+    for name in ("capri_gowalla", "foursquare_nyc_tsmc2014"):
+        if data := real(name):
+            compare(name, data, target=None)  # the target is set for half a million places
+    compare("synthetic", synthetic(users=pois // 50, pois=pois, checkins=4 * pois), target=15)
