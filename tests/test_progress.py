@@ -34,8 +34,9 @@ def test_add_reports_on_stderr_how_far_it_has_read(talkative, town, home, poi, t
     monkeypatch.setattr(text, "BLOCK", 1 << 16)
     town.write(tmp_path / "files")
     outcome = poi("add", "town", tmp_path / "files")
-    assert re.search(r"town: reading checkins.csv \d+%, about \d+ s left", outcome.err)
-    assert "town: merging" in outcome.err and "left" not in outcome.out
+    assert re.search(r"town: reading \d+%, about \d+ s left", outcome.err)
+    assert "town: files 67%" in outcome.err and "town: merging" in outcome.err
+    assert "left" not in outcome.out
 
 
 def test_a_run_says_how_long_its_stale_partitions_took_last_time(talkative, trained, home, poi):

@@ -87,6 +87,7 @@ def split_tables(
     if visible.is_empty():
         raise Unsupported(f"the {rule} split leaves no check-ins to train on")
     data = assemble(visible, people, places, friends, privacy)
+    reached(100)
     unseen = rows.filter(pl.col("part") <= VALIDATION) if seen == TRAIN else rows.clear()
     validation = Validation(hold_out(unseen, VALIDATION, people, data))
     return Split(data, validation, Heldout(hold_out(rows, TEST, people, data)), rule, removed, len(rows))

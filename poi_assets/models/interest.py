@@ -9,20 +9,8 @@ from threadpoolctl import ThreadpoolController
 from poi_assets.arrays import Floats, Ints, Longs
 from poi_assets.environment import threads
 from poi_assets.models.base import Candidates, Gate
-from poi_assets.models.simd import (
-    AHEAD,
-    LANES,
-    ask_for,
-    greatest,
-    helper,
-    inline,
-    kernel,
-    load,
-    log2,
-    maximum,
-    splat,
-    total,
-)
+from poi_assets.models.compiling import helper, inline, kernel
+from poi_assets.models.simd import AHEAD, LANES, ask_for, greatest, load, log2, maximum, splat, total
 from poi_assets.threads import in_threads
 
 SLACK = 1e-5

@@ -10,6 +10,7 @@ import numpy as np
 
 from poi_assets.arrays import Doubles, Floats, Ints, Longs, Rows
 from poi_assets.environment import threads
+from poi_assets.models.compiling import inline, kernel
 from poi_assets.models.shares import bundles, deal
 from poi_assets.models.simd import (
     LANES,
@@ -17,8 +18,6 @@ from poi_assets.models.simd import (
     blank,
     columns,
     count_below,
-    inline,
-    kernel,
     load,
     log2,
     padded,

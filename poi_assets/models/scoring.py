@@ -5,7 +5,8 @@ from numba import njit
 
 from poi_assets.arrays import Floats, Ints, Longs, Rows
 from poi_assets.models.base import Candidates, Gate, Queries
-from poi_assets.models.simd import AHEAD, LANES, ask_for, helper, inline, kernel, load, splat, total
+from poi_assets.models.compiling import helper, inline, kernel
+from poi_assets.models.simd import AHEAD, LANES, ask_for, load, splat, total
 
 GEMM_QUERIES = 8
 """From this many queries with the same candidates, a matrix product beats a dot product per pair."""

@@ -5,18 +5,17 @@ offsets into a C-contiguous array, and nothing checks them.
 """
 
 import operator
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from poi_assets.arrays import Floats
+from poi_assets.models.compiling import inline
 
 LANES = 8
 LINE = 16
@@ -25,7 +24,6 @@ AHEAD = 12
 """How many rows before its turn a row is asked from memory."""
 
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-_ENTRY: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class Vector(types.Type):
@@ -34,29 +32,6 @@ class Vector(types.Type):
 
 vector = Vector("float32x8")
 register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
-
-
-def compiler(*callees: Path) -> Callable[[Callable[..., Any]], Any]:
-    """What compiles kernels that call into these files. Numba's cache watches only a function's own."""
-    version = zlib.crc32(b"".join(file.read_bytes() for file in (Path(__file__), *callees)))
-
-    def compile_(function: Callable[..., Any]) -> Any:
-        function.__qualname__ += f"_{version:08x}"
-        return njit(cache=True, nogil=True, **_ENTRY)(function)
-
-    return compile_
-
-
-kernel = compiler()
-"""For a function that Python calls."""
-
-_INNER: dict[str, Any] = {**_ENTRY, "no_cpython_wrapper": True, "_nrt": False}
-helper: Any = njit(**_INNER)
-"""For a function that only kernels call. It cannot allocate, and so need not count references."""
-inline: Any = njit(forceinline=True, **_INNER)
-"""A helper in a hot loop, where a call would cost more than the work."""
-unordered: Any = njit(fastmath={"reassoc", "contract"}, **_INNER)
-"""A helper whose sums may be taken in any fixed order, which lets them vectorise."""
 
 
 def blank(height: int, width: int) -> Floats:

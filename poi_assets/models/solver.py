@@ -10,22 +10,9 @@ import numpy as np
 
 from poi_assets.arrays import Doubles, Floats, Ints, Longs
 from poi_assets.environment import threads
+from poi_assets.models.compiling import helper, inline, kernel
 from poi_assets.models.shares import bundles, deal, spans
-from poi_assets.models.simd import (
-    LANES,
-    Vector,
-    ask_for,
-    columns,
-    helper,
-    inline,
-    kernel,
-    load,
-    maximum,
-    splat,
-    sqrt,
-    store,
-    total,
-)
+from poi_assets.models.simd import LANES, Vector, ask_for, columns, load, maximum, splat, sqrt, store, total
 from poi_assets.threads import in_threads
 
 CHUNK = 32

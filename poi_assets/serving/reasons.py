@@ -9,7 +9,7 @@ from numba import njit
 from poi_assets.arrays import Bools, Doubles, Ints, Rows
 from poi_assets.data.geo import EARTH_RADIUS_KM
 from poi_assets.models.base import Queries
-from poi_assets.models.simd import helper, inline
+from poi_assets.models.compiling import helper, inline
 
 MOST = 3
 CROWD = 3

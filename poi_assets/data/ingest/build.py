@@ -132,6 +132,7 @@ def merge(connection: Connection, scratch: Path, forgotten: Forgotten) -> None:
     hidden = {"shown": shown, "anyone_forgotten": bool(forgotten.digests)}
     connection.execute(statement("warehouse/rejected"), hidden)
     connection.execute(statement("warehouse/timeless_files"))
+    reached(100)
 
 
 def facts(connection: Connection, imports: tuple[Import, ...]) -> Facts:

@@ -14,6 +14,7 @@ from poi_assets.data.ingest.sources import Habits, Source
 from poi_assets.data.ingest.tables import bind, reading
 from poi_assets.data.ingest.text import blocks
 from poi_assets.errors import UserError
+from poi_assets.progress import track
 from poi_assets.store.sql import statement
 
 MAX_UNREADABLE_SHARE = 0.1
@@ -114,7 +115,7 @@ def is_utc(source: Source, given: str | None, habits: Habits) -> bool:
 def stage(
     connection: Connection, sources: Sequence[Source], orders: list[str | None], utc: list[bool]
 ) -> None:
-    for file, source in enumerate(sources):
+    for file, source in enumerate(track(sources, "files", len(sources))):
         table, roles = source.table, source.roles
         if source.kind == "paths":
             _stage_paths(connection, source)

@@ -131,7 +131,7 @@ class Text:
         return SCHEMA.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        reached = self.context.copy().run(reporter, f"reading {self.path.name}", self.path.stat().st_size)
+        reached = self.context.copy().run(reporter, "reading", self.path.stat().st_size)
         batches = self._batches(reached)
         return pa.RecordBatchReader.from_batches(SCHEMA, batches).__arrow_c_stream__(requested_schema)
 

@@ -8,6 +8,7 @@ from poi_assets.arrays import Doubles, Floats, Ints, Longs, Rows
 from poi_assets.data.dataset import Checkins
 from poi_assets.data.geo import EARTH_RADIUS_KM
 from poi_assets.models.base import Candidates, Gate
+from poi_assets.models.compiling import helper, unordered
 from poi_assets.models.fused.kernels import (
     Tally,
     after,
@@ -33,7 +34,6 @@ from poi_assets.models.fused.walk import (
     from_places,
     rescale,
 )
-from poi_assets.models.simd import helper, unordered
 
 GUESS_WEIGHTS = np.array([weight for _, weight in CHANNELS.values()], np.float32)
 GROUP_FAMILIES = {name: "category" if name == "category" else "geography" for name in GROUPINGS}

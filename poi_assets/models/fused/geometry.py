@@ -5,6 +5,7 @@ import numpy as np
 from poi_assets.arrays import Doubles, Floats, Ints, Rows
 from poi_assets.data.geo import EARTH_RADIUS_KM
 from poi_assets.models.base import Candidates
+from poi_assets.models.compiling import helper, inline, unordered
 from poi_assets.models.fused.kernels import entries, kernel, position
 from poi_assets.models.simd import (
     AHEAD,
@@ -12,14 +13,11 @@ from poi_assets.models.simd import (
     Vector,
     ask_for,
     greatest,
-    helper,
-    inline,
     load,
     maximum,
     minimum,
     splat,
     total,
-    unordered,
 )
 
 WIDTHS_KM = (0.08, 0.4, 2.0, 15.0)

@@ -5,10 +5,11 @@ import numpy as np
 from poi_assets.arrays import Floats, Ints, Longs, Rows
 from poi_assets.data.dataset import NO_TIME, Checkins
 from poi_assets.models.base import Candidates, Queries
+from poi_assets.models.compiling import helper
 from poi_assets.models.fused.kernels import Tally, after, borrowed, clear, find, kernel, row_of
 from poi_assets.models.fused.signals import GROUPINGS, FusionSignals
 from poi_assets.models.fused.timeline import DAY, HOURS, LIKENESSES, NEVER_DAYS
-from poi_assets.models.simd import ask_for, helper, prefetch
+from poi_assets.models.simd import ask_for, prefetch
 
 MAX_CHECKINS = 1000
 """How many of a person's latest check-ins make their habits."""

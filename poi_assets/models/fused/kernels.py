@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,10 @@ from numba import njit
 from numpy.typing import NDArray
 
 from poi_assets.arrays import Floats, Ints, Longs, Rows
-from poi_assets.models.simd import LANES, blank, compiler, helper, inline, prefetch
+from poi_assets.models.compiling import compiler, helper, inline
+from poi_assets.models.simd import LANES, blank, prefetch
 
-kernel = compiler(Path(__file__), Path(__file__).with_name("walk.py"))
+kernel = compiler("simd.py", "fused/kernels.py", "fused/walk.py")
 
 
 class Tally(NamedTuple):
@@ -27,6 +27,7 @@ class Tally(NamedTuple):
 
 
 def _new_tally(keys: int, width: int) -> Tally:
+    # Rows of whole vectors begin on a cache line.
     sums = blank(keys, width) if width % LANES == 0 else np.zeros((keys, width), np.float32)
     return Tally(np.zeros(keys, np.uint32), np.empty(keys, np.int32), sums, np.zeros(1, np.int64))
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from poi_assets.arrays import Floats, Longs
+from poi_assets.models.compiling import helper
 from poi_assets.models.fused.kernels import kernel
-from poi_assets.models.simd import helper
 
 MIN_STEPS, MAX_STEPS = 100, 400
 EPOCHS = 30

@@ -7,8 +7,9 @@ import numpy as np
 from poi_assets.arrays import Floats, Ints, Longs, Rows, pointers
 from poi_assets.data.dataset import NO_TIME, Checkins, Dataset
 from poi_assets.models.base import Candidates
+from poi_assets.models.compiling import helper
 from poi_assets.models.fused.kernels import after, ask_for_rows, kernel
-from poi_assets.models.simd import helper, prefetch
+from poi_assets.models.simd import prefetch
 
 DAY = 86400
 HOURS = 168

@@ -8,8 +8,8 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from poi_assets.arrays import Floats, Ints, Longs, pointers
+from poi_assets.models.compiling import helper
 from poi_assets.models.fused.kernels import kernel
-from poi_assets.models.simd import helper
 
 if TYPE_CHECKING:
     from sklearn.ensemble import HistGradientBoostingClassifier

@@ -7,9 +7,10 @@ import numpy as np
 
 from poi_assets.arrays import Floats, Ints, Rows
 from poi_assets.data.dataset import NO_TIME, Checkins
+from poi_assets.models.compiling import helper
 from poi_assets.models.fused.kernels import Tally, after, ask_for_rows, entries, find, row_of
 from poi_assets.models.fused.signals import GROUPINGS, Groups
-from poi_assets.models.simd import AHEAD, LANES, helper, load, maximum, prefetch, splat, store
+from poi_assets.models.simd import AHEAD, LANES, load, maximum, prefetch, splat, store
 
 CHANNELS = {  # name: (family, weight in the first guess)
     "walk": ("collaborative", 1.0),
@@ -33,6 +34,7 @@ WALK, PEERS, CLOSE_PEERS, CLOSEST_PEER, SIMILAR, VERY_SIMILAR, MOST_SIMILAR, FAV
 FRIENDS, CLOSE_FRIENDS, NEARBY, IN_CATEGORY, SAME_TRIP = range(8, 13)
 FRIENDS_LATELY, PEERS_LATELY, REGION_LATELY = range(13, 16)
 WIDTH = len(CHANNELS)
+assert WIDTH == 2 * LANES, "`rescale` takes a row as two vectors"
 N_GROUPINGS = len(GROUPINGS)
 
 MAX_FRIENDS = 200
@@ -144,9 +146,12 @@ def from_people(
 
 @helper
 def rescale(pois: Tally, cells: Tally, scale: Floats, own: int, group_of: Ints, strong: Ints) -> None:
-    """Find 1 over each channel's best value among new places, and the groups that peers' places fall in."""
+    """Find 1 over each channel's best value among new places, and the groups that peers' places fall in.
+
+    `strong` is room for a list of rows.
+    """
     low = high = splat(0)
-    for at in range(own * WIDTH, pois.size[0] * WIDTH, WIDTH):  # a row is two vectors
+    for at in range(own * WIDTH, pois.size[0] * WIDTH, WIDTH):
         low, high = maximum(low, load(pois.sums, at)), maximum(high, load(pois.sums, at + LANES))
     store(scale, 0, low)
     store(scale, LANES, high)
