@@ -16,12 +16,14 @@ def talkative(monkeypatch):
 
 def test_a_loop_says_how_much_is_left_at_its_pace_so_far(talkative, monkeypatch, capsys):
     now = [0.0]
-    monkeypatch.setattr("rich.console.monotonic", lambda: now[0])
+    monkeypatch.setattr(bars, "monotonic", lambda: now[0])
     with bars.bars("fit"):
-        for _ in track(range(4), "sweeps", 4):
-            now[0] += 90
+        for seconds in track([80, 1, 79, 1], "sweeps", 4):
+            now[0] += seconds
     said = [line.strip() for line in capsys.readouterr().err.splitlines()]
-    assert said == ["fit: sweeps 50%, about 3 min left", "fit: sweeps 75%, about 90 s left"]
+    assert said == [
+        f"fit: sweeps {state} left" for state in ("25%, about 4 min", "50%, about 81 s", "75%, about 53 s")
+    ]
 
 
 def test_a_short_loop_says_nothing(capsys):
