@@ -29,7 +29,7 @@ def owners(indptr: Longs) -> Ints:
     return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
 
 
-def listed_in(ascending: Ints, values: Ints) -> Bools:
+def listed_in(ascending: Ints | Longs, values: Ints | Longs) -> Bools:
     """Whether each value is in a list, which may be empty only if they are."""
     return ascending.take(ascending.searchsorted(values), mode="clip") == values
 
@@ -107,9 +107,8 @@ class Rows(NamedTuple):
 
     def holds(self, row: Ints, column: Ints) -> Bools:
         """Whether each (row, column) pair is an entry."""
-        keys = self.owners.astype(np.int64) << 32 | self.indices
-        wanted = row.astype(np.int64) << 32 | column
-        return np.searchsorted(keys, wanted, "right") > np.searchsorted(keys, wanted)
+        keys = np.append(self.owners.astype(np.int64) << 32 | self.indices, 2**63 - 1)  # never empty
+        return listed_in(keys, row.astype(np.int64) << 32 | column)
 
     def transposed(self, width: int) -> "Rows":
         columns = self.to_scipy(width).tocsc()

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from poi_assets.arrays import Floats, Ints, Longs, Rows
 from poi_assets.models.base import Candidates, Gate
+from poi_assets.models.compiling import kernel
 from poi_assets.models.scoring import select
+from poi_assets.models.sifting import sieve_for, sift
 
 BAND = 2048
 LEADERS = 20
@@ -46,16 +47,12 @@ def leaders(left: Floats, bands: list[Band], gate: Gate, ties: tuple[Floats, Int
     return Candidates.separate(kept.indptr, kept.indices)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _reaching(scores: Floats, floor: Floats, rows: Longs, poi: Ints) -> Longs:
     """row << 32 | poi of each score that reaches its row's floor."""
-    pairs, count = np.empty(scores.size, np.int64), 0
+    pairs, count, sieve = np.empty(scores.size, np.int64), 0, sieve_for(len(poi))
     for i in range(len(rows)):
-        for first in range(0, len(poi), 64):
-            chunk, reached = scores[i, first : first + 64], 0
-            for j in range(len(chunk)):  # vectorises, and most chunks hold none
-                reached += chunk[j] >= floor[i]
-            for j in range(len(chunk) if reached else 0):
-                pairs[count] = rows[i] << 32 | poi[first + j]
-                count += chunk[j] >= floor[i]
+        for j in sieve.found[: sift(sieve, scores[i], floor[i], np.float32(np.nan))]:
+            pairs[count] = rows[i] << 32 | poi[j]
+            count += 1
     return pairs[:count].copy()

@@ -25,7 +25,7 @@ def compiler(*callees: str) -> Callable[[Callable[..., Any]], Any]:
     return compile_
 
 
-kernel = compiler("simd.py")
+kernel = compiler("simd.py", "sifting.py")
 """For a function that Python calls."""
 helper: Any = njit(**_INNER)
 """For a function that only kernels call. It cannot allocate, and so need not count references."""

@@ -10,6 +10,7 @@ from poi_assets.arrays import Floats, Ints, Longs
 from poi_assets.environment import threads
 from poi_assets.models.base import Candidates, Gate
 from poi_assets.models.compiling import helper, inline, kernel
+from poi_assets.models.sifting import set_levels, sieve_for, sift
 from poi_assets.models.simd import AHEAD, LANES, ask_for, greatest, load, log2, maximum, splat, total
 from poi_assets.threads import in_threads
 
@@ -19,8 +20,11 @@ SLACK = 1e-5
 RUN = 64
 """The consecutive candidates that are ruled out, or looked at, together."""
 
-BLOCK = 256, 1024
+BLOCK = 256, 4096
 """The rows and columns of one matrix product."""
+
+USUAL = 0.2
+"""The weight of a topic at which the bound on S is tightest. It holds at any other too."""
 
 
 class Mixtures(NamedTuple):
@@ -187,14 +191,19 @@ def _admit(best: Floats, value: float, banned: Ints, place: int) -> np.float32:
 
 
 def bounding(weights: Floats) -> Floats:
-    """Rows whose dot product is Σ√(θπ)·(0.65 + 0.35·cos(½ ln θ/π)), which is at least S.
+    """Rows whose dot product is at least Σ√(θπ)·(0.65 + 0.35·cos(½ ln θ/π)), which is at least S.
 
     Each topic's share of S is √(θπ) times a function of θ/π that lies just under that cosine. The plain
     Hellinger bound Σ√(θπ) lets several times as many pairs through.
+
+    The sum takes three columns a topic. They are turned so that the third is small for all usual weights,
+    and the length of those thirds stands in for them all.
     """
     roots = np.sqrt(weights)
-    angles, wave = np.log(np.maximum(roots, 1e-30)), 0.35**0.5 * roots
-    return np.hstack([0.65**0.5 * roots, wave * np.cos(angles), wave * np.sin(angles)])
+    angles = np.log(np.maximum(roots, 1e-30) * USUAL**-0.5)
+    third = roots * (1 - np.cos(angles))
+    length = np.sqrt(0.65 * 0.35 * np.einsum("ij,ij->i", third, third))
+    return np.column_stack([roots - 0.35 * third, 0.35**0.5 * roots * np.sin(angles), length])
 
 
 _libraries = cache(ThreadpoolController)
@@ -209,14 +218,16 @@ def best_matches(left: Mixtures, right: Mixtures, n: int) -> tuple[Ints, Floats]
     """
     best = np.full((len(left.entropy), min(n, len(right.entropy))), -1, np.int32)
     scores = np.full(best.shape, -1, np.float32)
-    features, share = bounding(left.weights), max(-(-len(best) // threads()), 1)
+    topics = np.flatnonzero(left.weights.any(axis=0))  # not the padding
+    features, share = bounding(left.weights.take(topics, 1)), max(-(-len(best) // threads()), 1)
 
     def search(start: int) -> None:
         for first in range(0, len(right.entropy) if n else 0, BLOCK[1]):
-            others = bounding(right.weights[first : first + BLOCK[1]]).T
+            block = right.take(slice(first, first + BLOCK[1]))
+            others = bounding(block.weights.take(topics, 1)).T
             for low in range(start, start + share, BLOCK[0]):
                 rows = slice(low, min(low + BLOCK[0], start + share))
-                _improve(left.take(rows), right, first, features[rows] @ others, best[rows], scores[rows])
+                _improve(left.take(rows), block, first, features[rows] @ others, best[rows], scores[rows])
 
     with _libraries().limit(limits=1, user_api="blas"):
         in_threads(search, range(0, len(best), share))
@@ -224,20 +235,26 @@ def best_matches(left: Mixtures, right: Mixtures, n: int) -> tuple[Ints, Floats]
 
 
 @kernel
-def _improve(left: Mixtures, right: Mixtures, first: int, bounds: Floats, best: Ints, scores: Floats) -> None:
-    """Insert the rows of `right` from `first` on into the sorted lists, where they belong there."""
-    (theta, theta_entropy), (pi, pi_entropy) = left, right
-    last = best.shape[1] - 1
+def _improve(left: Mixtures, block: Mixtures, first: int, bounds: Floats, best: Ints, scores: Floats) -> None:
+    """Insert the block's rows, numbered from `first`, into the sorted lists where they belong there."""
+    n, sieve, matched = best.shape[1], sieve_for(bounds.shape[1]), np.empty(bounds.shape[1], np.float32)
     for q in range(len(best)):
-        floor = scores[q, last] - np.float32(SLACK)
-        for j in range(bounds.shape[1]):
-            if bounds[q, j] < floor:
-                continue
-            match = _match(theta, q, pi, first + j, theta_entropy[q] + pi_entropy[first + j])
-            if match > scores[q, last]:
-                at = last
-                while at and scores[q, at - 1] < match:
-                    scores[q, at], best[q, at] = scores[q, at - 1], best[q, at - 1]
+        top, top_scores, ceiling = best[q], scores[q], np.float32(np.nan)
+        set_levels(sieve, bounds[q], 0 if first else n)  # later blocks have a floor already
+        for level in sieve.levels:
+            floor = top_scores[-1] - np.float32(SLACK)
+            if floor >= ceiling:
+                break
+            rows = sieve.found[: sift(sieve, bounds[q], max(level, floor), ceiling)]
+            _match_rows(left, q, block, rows, matched)
+            for j in range(len(rows)):
+                at, match, row = n, matched[j], first + rows[j]
+                while at and (
+                    top_scores[at - 1] < match or (top_scores[at - 1] == match and top[at - 1] > row)
+                ):
                     at -= 1
-                scores[q, at], best[q, at] = match, first + j
-                floor = scores[q, last] - np.float32(SLACK)
+                    if at + 1 < n:
+                        top_scores[at + 1], top[at + 1] = top_scores[at], top[at]
+                if at < n:
+                    top_scores[at], top[at] = match, row
+            ceiling = level

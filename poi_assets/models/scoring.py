@@ -6,6 +6,7 @@ from numba import njit
 from poi_assets.arrays import Floats, Ints, Longs, Rows
 from poi_assets.models.base import Candidates, Gate, Queries
 from poi_assets.models.compiling import helper, inline, kernel
+from poi_assets.models.sifting import set_levels, sieve_for, sift
 from poi_assets.models.simd import AHEAD, LANES, ask_for, load, splat, total
 
 GEMM_QUERIES = 8
@@ -118,7 +119,7 @@ def _sink(scores: Floats, ties: Floats, pois: Ints, size: int, score: float, tie
     scores[at], ties[at], pois[at] = score, tie, poi
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def select(
     scores: Floats, candidates: Candidates, gate: Gate, tie_table: Floats, tie_row: Ints, n: int
 ) -> tuple[Ints, Floats]:
@@ -126,28 +127,27 @@ def select(
     start, offset, poi = candidates
     best = np.full((len(start), n), -1, np.int32)
     best_scores = np.full((len(start), n), -np.inf, np.float32)
-    ties = np.empty(n, np.float32)
+    ties, sieve = np.empty(n, np.float32), sieve_for(len(poi))
     for q in range(len(start)):
         top, top_scores, tie_of = best[q], best_scores[q], tie_table[tie_row[q]]
+        own, ceiling = scores[offset[q] : offset[q + 1]], np.float32(np.nan)
         ties[:] = -np.inf
-        floor = top_scores[0]
-        for first in range(offset[q], offset[q + 1], 64):
-            chunk = scores[first : min(first + 64, offset[q + 1])]
-            contenders = 0
-            for j in range(len(chunk)):  # vectorises, and most chunks hold none
-                contenders += chunk[j] >= floor
-            for j in range(len(chunk) if contenders else 0):
-                if chunk[j] < floor:
-                    continue
-                place = poi[start[q] + first - offset[q] + j]
-                if not _below(floor, ties[0], top[0], chunk[j], tie_of[place], place):
+        set_levels(sieve, own, n)
+        for level in sieve.levels:
+            for j in sieve.found[: sift(sieve, own, max(level, top_scores[0]), ceiling)]:
+                place = poi[start[q] + j]
+                if own[j] < top_scores[0] or not _below(
+                    top_scores[0], ties[0], top[0], own[j], tie_of[place], place
+                ):
                     continue
                 if gate.closed[place] or _holds(gate.banned, q, place):
                     continue
                 if gate.private[place] and not _holds(gate.own, q, place):
                     continue
-                _sink(top_scores, ties, top, n, chunk[j], tie_of[place], place)
-                floor = top_scores[0]
+                _sink(top_scores, ties, top, n, own[j], tie_of[place], place)
+            if top_scores[0] >= level:
+                break
+            ceiling = level
         for last in range(n - 1, 0, -1):
             worst = top_scores[0], ties[0], top[0]
             _sink(top_scores, ties, top, last, top_scores[last], ties[last], top[last])

@@ -197,6 +197,20 @@ def count_below(builder: Any, array: Any, at: Any, limit: Any) -> Any:
     return builder.sitofp(count, _FLOATS)
 
 
+@_operation(types.int64, types.Array, types.intp, types.float32)
+def reaching(builder: Any, array: Any, at: Any, floor: Any) -> Any:
+    """A bit for each of 64 consecutive values, set where it is at least the floor."""
+    values = _read(builder, array, at, ir.VectorType(floor.type, 64))
+    floors = builder.shuffle_vector(*[_spread(builder, floor)] * 2, ir.VectorType(ir.IntType(32), 64)(None))
+    return builder.bitcast(builder.fcmp_ordered(">=", values, floors), ir.IntType(64))
+
+
+@_operation(types.int64, types.int64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+    return builder.cttz(bits, ir.IntType(1)(0))
+
+
 @_operation(vector, vector)
 def log2(builder: Any, value: Any) -> Any:
     """The logarithm to within 4e-7 and rounding. At 0 it is finite, so that 0·log 0 is 0."""

@@ -23,13 +23,13 @@ def country():
     return dataset_of(frames.checkins, frames.pois, frames.friendships)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(st.integers(0, 10_000), st.integers(1, 200), st.integers(1, 30))
-def test_select_equals_sorting_what_the_gate_lets_through(seed, places, n):
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(st.integers(0, 10_000), st.integers(1, 700), st.integers(1, 80), st.sampled_from([1, 5, 50, 10**6]))
+def test_select_equals_sorting_what_the_gate_lets_through(seed, places, n, distinct):
     random = np.random.default_rng(seed)
-    scores = random.integers(0, 5, (3, places)).astype(np.float32)
+    scores = (random.integers(0, distinct, (3, places)) - distinct // 2).astype(np.float32)
     ties = random.integers(0, 3, (1, places)).astype(np.float32)
-    banned, own = (random.random((3, places)) < 0.2 for _ in range(2))
+    banned, own = (random.random((3, places)) < [[0], [0.2], [0.9]] for _ in range(2))
     private, closed = (random.random(places) < 0.2 for _ in range(2))
     gate = Gate(
         Rows.from_pairs(*np.nonzero(banned), 3), Rows.from_pairs(*np.nonzero(own), 3), private, closed

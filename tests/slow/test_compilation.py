@@ -24,4 +24,4 @@ def test_a_second_process_compiles_nothing(tmp_path, monkeypatch):
         monkeypatch.setenv("POI_HOME", str(tmp_path / home))
         printed = subprocess.run([sys.executable, "-c", DEMO], check=True, capture_output=True, text=True)
         compiled.append(printed.stdout.splitlines()[-1])
-    assert "'select'" in compiled[0] and compiled[1] == "[]"
+    assert "'gather'" in compiled[0] and compiled[1] == "[]"

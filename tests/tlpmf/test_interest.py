@@ -32,9 +32,10 @@ def test_equal_distributions_match_fully_and_disjoint_ones_not_at_all():
     np.testing.assert_allclose(matches(both, both, rows, Candidates.shared(rows, 2)), [1, 0, 0, 1], atol=1e-6)
 
 
-def test_the_bound_holds_at_every_ratio_of_two_weights():
-    p, q = np.ones((20_000, 1)), np.exp(-np.linspace(0, 60, 20_000))[:, None]
-    share = ((p + q) * np.log2(p + q) - q * np.log2(q)).ravel() / 2
+@pytest.mark.parametrize("weight", [1, 0.2, 1e-3])
+def test_the_bound_holds_at_every_ratio_of_two_weights(weight):
+    p, q = np.full((20_000, 1), weight), weight * np.exp(-np.linspace(0, 60, 20_000))[:, None]
+    share = ((p + q) * np.log2(p + q) - p * np.log2(p) - q * np.log2(q)).ravel() / 2
     assert ((bounding(p) * bounding(q)).sum(axis=1) >= share - 1e-12).all()
 
 
@@ -42,8 +43,9 @@ def test_the_bound_holds_at_every_ratio_of_two_weights():
 def test_the_bound_loses_none_of_the_best_matches(alpha, monkeypatch):
     monkeypatch.setenv("POI_THREADS", "7" if alpha < 1 else "1")
     rng = np.random.default_rng(0)
-    theta, pi = (mixtures(rng.dirichlet(np.full(30, alpha), size)) for size in (300, 2500))
-    rows = np.arange(2500, dtype=np.int32)
+    theta, pi = (mixtures(rng.dirichlet(np.full(30, alpha), size)) for size in (300, 6000))
+    pi = pi.take(rng.integers(6000, size=9000))  # three blocks, with ties within and between them
+    rows = np.arange(9000, dtype=np.int32)
     every = matches(theta, pi, rows, Candidates.shared(rows, 300)).reshape(300, -1)
     best, scores = best_matches(theta, pi, 20)
     np.testing.assert_array_equal(best, np.argsort(-every, axis=1, kind="stable")[:, :20])
