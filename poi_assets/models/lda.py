@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from poi_assets.arrays import Doubles, Floats, Ints, Longs, Rows
 from poi_assets.environment import threads
-from poi_assets.models.compiling import inline, kernel
+from poi_assets.models.compiling import kernel
 from poi_assets.models.shares import bundles, deal
 from poi_assets.models.simd import (
     LANES,
@@ -153,7 +154,7 @@ def _lay_out(documents: Rows, sizes: Longs, bundled: Ints, seed: int, numbered: 
     return Corpus(start, term, keys)
 
 
-@inline
+@njit(inline="always", error_model="numpy")  # inlined by LLVM instead, sampling takes a fifth longer
 def _draw(
     by_term: Floats, starts: Longs, weights: Floats, chance: Vector, mass: Floats, drawn: Floats
 ) -> Vector:
