@@ -9,7 +9,9 @@ from numba import njit
 from poi_assets.arrays import Ints, Longs, Rows, pointers
 from poi_assets.data.dataset import Dataset
 from poi_assets.environment import threads
+from poi_assets.models.compiling import kernel
 from poi_assets.models.shares import spans
+from poi_assets.models.simd import AHEAD, prefetch
 from poi_assets.models.solver import Ratings
 from poi_assets.threads import in_threads
 
@@ -135,12 +137,17 @@ def _column_sizes(other: Ints, width: int) -> Longs:
     return sizes
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _scatter(ratings: Ratings, low: int, high: int, ends: Longs, out: Ratings) -> None:
     """Append the rows low:high to the transpose, whose rows have so far reached `ends`."""
     (indptr, columns, weights, targets), (_, other, weight, target) = ratings, out
+    last = np.uint64(len(columns) - 1)
     for row in range(low, high):
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            soon = ends[np.uint32(columns[min(entry + np.uint64(AHEAD), last)])]
+            prefetch(other, soon)
+            prefetch(weight, soon)
+            prefetch(target, soon)
             column = np.uint32(columns[entry])
             at = np.uint64(ends[column])
             other[at], weight[at], target[at] = row, weights[entry], targets[entry]

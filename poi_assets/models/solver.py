@@ -24,6 +24,9 @@ JITTER = 1e-6
 Like the rounding error, it grows with the root of the number of chunks summed.
 """
 
+CACHED = 1 << 20
+"""Up to this many fixed values stay in the caches, and asking for them early only costs time."""
+
 HALVINGS = 20
 TASK = 20_000
 """The fewest ratings worth a thread."""
@@ -150,7 +153,7 @@ def _solve_bundles(
     objectives: Doubles,
 ) -> None:
     """A bundle of rows with fewer than d ratings solves the dual system, which is the smaller."""
-    width = fixed.shape[1]
+    width, distant = fixed.shape[1], fixed.size > CACHED
     design = np.zeros((max(d + 2, CHUNK), (width + 3) | 1, LANES), np.float32)  # rating × (factors, target)
     system = np.zeros((d + 3, (d + 3) | 1, LANES), np.float32)
     x, solution = np.zeros((width + 1, LANES), np.float32), np.zeros((width + 1, LANES), np.float32)
@@ -184,7 +187,7 @@ def _solve_bundles(
                 for t in range(held, count):
                     weights[t, lane] = design[t, width + 2, lane] = 0
             for t in range(count):
-                for lane in range(LANES if done + CHUNK < longest else 0):
+                for lane in range(LANES if distant and done + CHUNK < longest else 0):
                     coming = ratings.other[min(nexts[lane] + t, len(ratings.other) - 1)]
                     ask_for(fixed, coming)
                 weight, rated = load(weights, t * LANES), starts[t]
