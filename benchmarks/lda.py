@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import tomotopy
@@ -50,6 +51,14 @@ def peer(train: Rows, terms: int, settings: TopicSettings) -> tuple[float, np.nd
     return seconds, padded(phi)
 
 
+def ours(train: Rows, terms: int, settings: TopicSettings) -> tuple[float, np.ndarray]:
+    fit = partial(lda.fit, train, terms, settings.k, settings.concentration, settings.beta, seed=0)
+    fit(sweeps=1)
+    start = time.perf_counter()
+    phi, _ = fit(sweeps=settings.sweeps)
+    return time.perf_counter() - start, phi
+
+
 def described_sets() -> dict[str, Dataset]:
     """The real sets with tags or categories that are at hand, and a synthetic one."""
     sets = {name: data for name in ("foursquare_nyc_ubicomp2013", "capri_yelp") if (data := real(name))}
@@ -66,17 +75,15 @@ def main() -> None:
         )
         for k in (30, 50):
             settings = TopicSettings(k=k, alpha="paper")
-            priors = settings.concentration, settings.beta
-            lda.fit(train, terms, k, *priors, sweeps=1, seed=0)
-            start = time.perf_counter()
-            phi, _ = lda.fit(train, terms, k, *priors, settings.sweeps, seed=0)
-            seconds = time.perf_counter() - start
-            peer_seconds, peer_phi = peer(train, terms, settings)
-            ours, theirs = (perplexity(found, settings, train, held) for found in (phi, peer_phi))
+            (seconds, phi), (peer_seconds, peer_phi) = (
+                min((side(train, terms, settings) for _ in range(2)), key=lambda run: run[0])
+                for side in (ours, peer)
+            )
+            own, theirs = (perplexity(found, settings, train, held) for found in (phi, peer_phi))
             rate = train.values.sum() * settings.sweeps / seconds / 1e6
-            label = f"LDA, {name}, K {k}, {rate:.0f} M tokens/s, perplexity {ours:.1f} against {theirs:.1f}"
+            label = f"LDA, {name}, K {k}, {rate:.0f} M tokens/s, perplexity {own:.1f} against {theirs:.1f}"
             report(label, seconds, "tomotopy", peer_seconds, 3)
-            assert ours <= 1.01 * theirs
+            assert own <= 1.01 * theirs
 
 
 if __name__ == "__main__":
