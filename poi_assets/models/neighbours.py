@@ -4,16 +4,14 @@ Along a space-filling curve a POI's neighbours form a few contiguous runs, and t
 difference of two prefix sums. Distances are chords between unit vectors.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe import numbers
 
 from poi_assets.arrays import Doubles, Ints, Longs, Rows
+from poi_assets.models.simd import trailing_zeros
 from poi_assets.threads import in_threads
-
-trailing_zeros: Any = numbers.trailing_zeros  # its Python signature is not the one that kernels call
 
 LEAF = 32
 """POIs per leaf: one bit each in a mask."""

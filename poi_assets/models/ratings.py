@@ -75,7 +75,9 @@ def transposed(ratings: Ratings, width: int, spare: Ratings | None = None) -> Ra
     """Each thread takes a run of rows, and writes into every column after the runs before it."""
     indptr = ratings.indptr
     parts = spans(indptr, max(len(ratings.other) // threads(), width) + 1)
-    sizes = [_column_sizes(ratings.other[indptr[part.start] : indptr[part.stop]], width) for part in parts]
+    sizes = in_threads(
+        lambda part: _column_sizes(ratings.other[indptr[part.start] : indptr[part.stop]], width), parts
+    )
     flipped = _unfilled(pointers(sum(sizes, np.zeros(width, np.int64))), spare)
     ends = list(accumulate(sizes[:-1], initial=flipped.indptr[:-1].copy()))
     in_threads(

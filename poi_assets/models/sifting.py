@@ -15,12 +15,12 @@ from poi_assets.models.simd import (
     LANES,
     count_below,
     load,
-    lowest_bit,
     maximum,
     reaching,
     splat,
     store,
     total,
+    trailing_zeros,
 )
 
 GROUPS = 64
@@ -65,7 +65,7 @@ def sift(sieve: Sieve, values: Floats, low: float, high: float) -> int:
     for first in range(0, whole, 64):
         bits = reaching(values, first, low) & ~reaching(values, first, high)
         while bits:
-            found[np.uint64(count)] = first + lowest_bit(bits)
+            found[np.uint64(count)] = first + trailing_zeros(bits)
             count, bits = count + 1, bits & bits - 1
     for at in range(whole, len(values)):
         found[np.uint64(count)] = at

@@ -12,6 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from poi_assets.arrays import Floats
@@ -22,6 +23,8 @@ LINE = 16
 """The float32 values in a cache line."""
 AHEAD = 12
 """How many rows before its turn a row is asked from memory."""
+
+trailing_zeros: Any = numbers.trailing_zeros  # its Python signature is not the one that kernels call
 
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 
@@ -203,12 +206,6 @@ def reaching(builder: Any, array: Any, at: Any, floor: Any) -> Any:
     values = _read(builder, array, at, ir.VectorType(floor.type, 64))
     floors = builder.shuffle_vector(*[_spread(builder, floor)] * 2, ir.VectorType(ir.IntType(32), 64)(None))
     return builder.bitcast(builder.fcmp_ordered(">=", values, floors), ir.IntType(64))
-
-
-@_operation(types.int64, types.int64)
-def lowest_bit(builder: Any, bits: Any) -> Any:
-    """The position of the lowest bit that is set."""
-    return builder.cttz(bits, ir.IntType(1)(0))
 
 
 @_operation(vector, vector)

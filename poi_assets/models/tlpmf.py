@@ -11,7 +11,8 @@ from poi_assets.data.popularity import PopularityScores
 from poi_assets.errors import Unsupported
 from poi_assets.models.base import Candidates, Gate, Queries, Timeless
 from poi_assets.models.factors import Factors, Influence, PmfSettings, TlPmfSettings, fit_factors
-from poi_assets.models.interest import Mixtures, contenders
+from poi_assets.models.interest import Mixtures
+from poi_assets.models.interest_search import contenders
 from poi_assets.models.scoring import dots, in_frequented_regions
 from poi_assets.models.topics import Topics
 

@@ -13,7 +13,8 @@ from poi_assets.data.documents import PoiDocuments, UserDocuments
 from poi_assets.errors import Unsupported
 from poi_assets.models import lda
 from poi_assets.models.base import Candidates, Queries
-from poi_assets.models.interest import Mixtures, best_matches, matches
+from poi_assets.models.interest import Mixtures, matches
+from poi_assets.models.interest_search import best_matches
 from poi_assets.models.simd import padded
 from poi_assets.settings import Settings
 

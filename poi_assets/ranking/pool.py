@@ -9,7 +9,7 @@ from poi_assets.data.dataset import Dataset
 from poi_assets.data.geo import chord
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.compiling import helper, inline
-from poi_assets.models.neighbours import trailing_zeros
+from poi_assets.models.simd import trailing_zeros
 
 NEIGHBOURS = 2048
 """Places next to those a person has visited, or to where they are."""

@@ -3,7 +3,8 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 
 from poi_assets.models.base import Candidates
-from poi_assets.models.interest import Mixtures, best_matches, bounding, matches
+from poi_assets.models.interest import Mixtures, matches
+from poi_assets.models.interest_search import best_matches, bounding
 from poi_assets.models.simd import padded
 
 

@@ -1,15 +1,14 @@
 """Boosted trees as plain arrays, and a scorer that takes each split for many rows at once."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from poi_assets.arrays import Floats, Ints, Longs, pointers
 from poi_assets.models.compiling import helper
 from poi_assets.models.fused.kernels import kernel
+from poi_assets.models.simd import trailing_zeros
 
 if TYPE_CHECKING:
     from sklearn.ensemble import HistGradientBoostingClassifier
@@ -62,16 +61,6 @@ def from_sklearn(model: "HistGradientBoostingClassifier") -> Trees:
     return Trees(pointers(sizes), feature.astype(np.int32), threshold, survivors.astype(np.uint32), leaves)
 
 
-def _typed_lowest_bit(_context: object, bits: types.Integer) -> tuple:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
-
-    return bits(bits), generate
-
-
-_lowest_bit: Any = intrinsic(_typed_lowest_bit)
-
-
 @kernel
 def decision(trees: Trees, features: Floats) -> Floats:
     """scikit-learn's `decision_function`, for features × rows."""
@@ -96,4 +85,4 @@ def _add_trees(
                 reachable[j] &= survivors if values[j] > threshold else np.uint32(ALL_LEAVES)
         leaves = trees.leaves[tree]
         for j in range(len(scores)):
-            scores[j] += leaves[_lowest_bit(reachable[j])]
+            scores[j] += leaves[trailing_zeros(reachable[j])]
