@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows, owners, pointers
 from poi_assets.data.dataset import NO_TIME, Checkins, Dataset, frequented, hour_of_week, places_by_region
@@ -68,6 +69,15 @@ class Queries:
         return frequented(places_by_region(self.visits, self.data.region))
 
 
+@njit(cache=True, nogil=True)
+def _taken(values: np.ndarray, poi: Ints) -> np.ndarray:
+    """NumPy's `take` would widen the indices first."""
+    taken = np.empty(len(poi), values.dtype)
+    for j in range(len(poi)):
+        taken[j] = values[np.uint32(poi[j])]
+    return taken
+
+
 class Candidates(NamedTuple):
     """The POIs to score for each query, ascending and distinct.
 
@@ -98,7 +108,7 @@ class Candidates(NamedTuple):
 
     def spread(self, per_poi: np.ndarray) -> np.ndarray:
         """A property of POIs, laid out as the scores are."""
-        values = per_poi.take(self.poi, axis=0)
+        values = _taken(per_poi, self.poi)
         return values if len(values) == self.offset[-1] else np.tile(values, len(self.start))
 
     def keep(self, mask: Bools) -> "Candidates":

@@ -7,7 +7,7 @@ import numpy as np
 from poi_assets.arrays import Floats, Ints
 from poi_assets.models.base import Candidates
 from poi_assets.models.compiling import helper, inline, kernel
-from poi_assets.models.simd import AHEAD, LANES, ask_for, load, log2, splat, total
+from poi_assets.models.simd import AHEAD, LANES, ask_for, load, log2, log2_of_two, splat, total
 
 
 class Mixtures(NamedTuple):
@@ -40,9 +40,15 @@ def _entropies(weights: Floats) -> Floats:
 def _mixed_terms(left: Floats, i: int, right: Floats, j: int) -> np.float32:
     """Σ x·log x, where x = θ + π."""
     width, terms = left.shape[1], splat(0)
-    for first in range(0, width, LANES):
-        both = load(left, i * width + first) + load(right, j * width + first)
-        terms += both * log2(both)
+    i, j = i * width, j * width
+    for at in range(0, width - LANES, 2 * LANES):
+        x = load(left, i + at) + load(right, j + at)
+        y = load(left, i + at + LANES) + load(right, j + at + LANES)
+        log_x, log_y = log2_of_two(x, y)
+        terms = terms + x * log_x + y * log_y
+    if width % (2 * LANES):
+        x = load(left, i + width - LANES) + load(right, j + width - LANES)
+        terms += x * log2(x)
     return total(terms)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
+from numba.core.cgutils import get_or_insert_function, pack_array
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
@@ -80,12 +80,12 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -
 
 
 def _shuffle(builder: Any, left: Any, right: Any, order: Any) -> Any:
-    return builder.shuffle_vector(left, right, _WORDS(list(order)))
+    return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(order))(list(order)))
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def _spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, ir.IntType(32)(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+    return _shuffle(builder, first, first, [0] * lanes)
 
 
 def _address(builder: Any, array: Any, at: Any, kind: Any = _FLOATS) -> Any:
@@ -160,7 +160,7 @@ def splat(builder: Any, value: Any) -> Any:
 @_operation(types.float32, vector)
 def total(builder: Any, value: Any) -> Any:
     for step in (4, 2, 1):
-        value = builder.fadd(value, _shuffle(builder, value, value, (i ^ step for i in range(LANES))))
+        value = builder.fadd(value, _shuffle(builder, value, value, [i ^ step for i in range(LANES)]))
     return builder.extract_element(value, ir.IntType(32)(0))
 
 
@@ -204,22 +204,34 @@ def count_below(builder: Any, array: Any, at: Any, limit: Any) -> Any:
 def reaching(builder: Any, array: Any, at: Any, floor: Any) -> Any:
     """A bit for each of 64 consecutive values, set where it is at least the floor."""
     values = _read(builder, array, at, ir.VectorType(floor.type, 64))
-    floors = builder.shuffle_vector(*[_spread(builder, floor)] * 2, ir.VectorType(ir.IntType(32), 64)(None))
-    return builder.bitcast(builder.fcmp_ordered(">=", values, floors), ir.IntType(64))
+    return builder.bitcast(builder.fcmp_ordered(">=", values, _spread(builder, floor, 64)), ir.IntType(64))
+
+
+def _log2(builder: Any, value: Any) -> Any:
+    floats, words = value.type, ir.VectorType(ir.IntType(32), value.type.count)
+    bits = builder.bitcast(value, words)
+    exponent = builder.ashr(builder.sub(bits, words(0x3F3504F3)), words(23))  # leaves √½ ≤ mantissa < √2
+    mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, words(23))), floats)
+    x = builder.fsub(mantissa, floats(1.0))
+    fit = np.polynomial.Chebyshev.interpolate(lambda x: np.log2(1 + x) / x, 7, [0.5**0.5 - 1, 2**0.5 - 1])
+    *lower, result = (floats(float(c)) for c in fit.convert(kind=np.polynomial.Polynomial).coef)
+    for term in [*reversed(lower), builder.sitofp(exponent, floats)]:
+        result = _call(builder, f"llvm.fmuladd.v{floats.count}f32", floats, result, x, term)
+    return result
 
 
 @_operation(vector, vector)
 def log2(builder: Any, value: Any) -> Any:
     """The logarithm to within 4e-7 and rounding. At 0 it is finite, so that 0·log 0 is 0."""
-    bits = builder.bitcast(value, _WORDS)
-    exponent = builder.ashr(builder.sub(bits, _WORDS(0x3F3504F3)), _WORDS(23))  # leaves √½ ≤ mantissa < √2
-    mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, _WORDS(23))), _FLOATS)
-    x = builder.fsub(mantissa, _FLOATS(1.0))
-    fit = np.polynomial.Chebyshev.interpolate(lambda x: np.log2(1 + x) / x, 7, [0.5**0.5 - 1, 2**0.5 - 1])
-    *lower, result = (_FLOATS(float(c)) for c in fit.convert(kind=np.polynomial.Polynomial).coef)
-    for term in [*reversed(lower), builder.sitofp(exponent, _FLOATS)]:
-        result = _call(builder, "llvm.fmuladd.v8f32", _FLOATS, result, x, term)
-    return result
+    return _log2(builder, value)
+
+
+@_operation(types.UniTuple(vector, 2), vector, vector)
+def log2_of_two(builder: Any, left: Any, right: Any) -> Any:
+    """Each step of a logarithm waits for the one before, so two at once take little longer than one."""
+    logs = _log2(builder, _shuffle(builder, left, right, range(2 * LANES)))
+    halves = (_shuffle(builder, logs, logs, range(first, first + LANES)) for first in (0, LANES))
+    return pack_array(builder, list(halves))
 
 
 @_operation(vector, types.Array, types.uint32)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from poi_assets.arrays import Floats
 from poi_assets.data.dataset import Dataset
@@ -44,9 +45,12 @@ class Terms(NamedTuple):
     """P̂"""
 
 
+@njit(cache=True, nogil=True)
 def _blend(gamma: float, match: Floats | None, popularity: Floats) -> Floats:
     """TL = γS + (1 − γ)P̂."""
-    return popularity if match is None else gamma * match + (1 - gamma) * popularity
+    if match is None:
+        return popularity
+    return np.float32(gamma) * match + np.float32(1 - gamma) * popularity
 
 
 def influence_of(
@@ -54,7 +58,7 @@ def influence_of(
 ) -> Influence:
     def influence(rows: slice, rated: Candidates) -> Floats:
         match = topics.match(interests.take(rows), rated) if gamma and topics and interests else None
-        return _blend(gamma, match, popularity.take(rated.poi))
+        return _blend(gamma, match, rated.spread(popularity))
 
     return influence
 
