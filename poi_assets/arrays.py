@@ -30,7 +30,9 @@ def owners(indptr: Longs) -> Ints:
 
 
 def listed_in(ascending: Ints | Longs, values: Ints | Longs) -> Bools:
-    """Whether each value is in a list, which may be empty only if they are."""
+    """Whether each value is in a list."""
+    if not len(ascending):
+        return np.zeros(len(values), np.bool_)
     return ascending.take(ascending.searchsorted(values), mode="clip") == values
 
 
@@ -107,7 +109,7 @@ class Rows(NamedTuple):
 
     def holds(self, row: Ints, column: Ints) -> Bools:
         """Whether each (row, column) pair is an entry."""
-        keys = np.append(self.owners.astype(np.int64) << 32 | self.indices, 2**63 - 1)  # never empty
+        keys = self.owners.astype(np.int64) << 32 | self.indices
         return listed_in(keys, row.astype(np.int64) << 32 | column)
 
     def transposed(self, width: int) -> "Rows":
