@@ -96,6 +96,10 @@ class Rows(NamedTuple):
         """The same rows with only the marked entries."""
         return Rows(pointers(mask)[self.indptr], self.indices[mask], self.values[mask])
 
+    def in_columns(self, mask: Bools) -> "Rows":
+        """The same rows with only the entries of the marked columns."""
+        return self.keep(mask[self.indices])
+
     def plus(self, other: "Rows") -> "Rows":
         if not len(other.indices):
             return self

@@ -19,7 +19,9 @@ POIS = dict.fromkeys(("name", "category", "category_path", "region", "timezone")
     "lat": NUMBER,
     "lon": NUMBER,
     "tags": pl.lit([], pl.List(pl.String)),
+    "labels": pl.lit([], pl.List(pl.String)),
     "private": pl.lit(False),
+    "declared_public": pl.lit(False),
 }
 
 

@@ -12,7 +12,7 @@ from poi_assets.errors import UserError
 from poi_assets.operations import operations
 from poi_assets.pipeline import housekeeping
 from poi_assets.pipeline.tracking import SCHEDULED_TAG
-from poi_assets.store import current, fits
+from poi_assets.store import current, fits, warehouse
 from poi_assets.store.files import remove
 from poi_assets.store.home import DatasetHome
 
@@ -45,7 +45,11 @@ def erase(dataset: DatasetHome, user: str, watcher: Watcher | None = None) -> li
     resumed = marker.exists()
     marker.touch()
     try:
-        inputs = ingest.forget(dataset, user)
+        if not ingest.known_users(dataset, [user]) and not warehouse.forgotten(dataset)(user):
+            raise UserError(f"Dataset {dataset.name!r} has no user {user!r}.")
+        with dataset.lock("warehouse"):
+            warehouse.mark_forgotten(dataset, [user])
+        inputs = ingest.erase_forgotten(dataset)
     except UserError:
         if not resumed:
             marker.unlink()

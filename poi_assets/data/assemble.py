@@ -7,7 +7,7 @@ from poi_assets.arrays import Ints, Rows, pointers
 from poi_assets.data.atlas import chart, spatial_order
 from poi_assets.data.dataset import NO_TIME, Checkins, Dataset, frequented, hour_of_week, places_by_region
 from poi_assets.data.geo import unit_vectors
-from poi_assets.data.privacy import PrivacySettings, declared_private, undescribed
+from poi_assets.data.privacy import PrivacySettings
 
 TRAIN, VALIDATION, TEST = range(3)
 
@@ -39,36 +39,46 @@ def assemble(
     friends: pl.DataFrame,
     privacy: PrivacySettings,
 ) -> Dataset:
-    """The Dataset of the visible rows, which are ordered by person and time."""
+    """The Dataset of the visible rows, which are ordered by person and time.
+
+    `places` has the columns `rule` and `basic` of `privacy.private_places`.
+    """
     sizes = np.bincount(rows["person"], minlength=len(people))
     present = sizes > 0
     columns = (rows[name].to_numpy(writable=True) for name in ("poi", "time", "visits"))
     checkins = Checkins(pointers(sizes[present]), *columns)
     visits = checkins.totals()
-    visitors = visits.transposed(len(places))
+    n_visitors = np.bincount(visits.indices, minlength=len(places)).astype(np.float32)
+
+    hidden = places["rule"].is_not_null().to_numpy(writable=True)
+    well_known = ~hidden & (n_visitors >= privacy.min_visitors)
+    everywhere = np.ones(len(places), np.bool_)
+    shared, timed = (~hidden, well_known) if privacy.strict else (everywhere, everywhere)
 
     pairs = friends.to_numpy().reshape(-1, 2).astype(np.int32)
     pairs = (np.cumsum(present) - 1)[pairs[present[pairs].all(axis=1)]]
     links = Rows.from_pairs(pairs.ravel(), pairs[:, ::-1].ravel(), visits.height)
 
     region, xyz = _numbered(places["region"]), unit_vectors(places["lat"], places["lon"])
-    little_known = undescribed() & pl.Series(visitors.sizes < privacy.min_visitors)
-    private = places.select(declared_private(privacy.home_categories) | little_known).to_series()
     return Dataset(
         users=people.filter(present).select("user_id"),
-        pois=places.drop("place", "tagged", "private"),
+        pois=places.drop("place", "tagged", "rule", "basic"),
         region_names=places["region"].unique().sort().to_list(),
         region_start=pointers(np.bincount(region)),
         region=region,
         xyz=xyz,
         category=_numbered(places["category"].str.to_lowercase()),
-        private=private.to_numpy(writable=True),
-        home_categories=list(privacy.home_categories),
-        atlas=chart(xyz, region, visitors.sizes.astype(np.float32)),
+        people=n_visitors,
+        privacy=privacy,
+        private=hidden if privacy.strict else places["basic"].fill_null(False).to_numpy(writable=True),
+        well_known=well_known,
+        shares_visits=shared,
+        shares_times=timed,
+        atlas=chart(xyz, region, n_visitors),
         checkins=checkins,
         visits=visits,
-        visitors=visitors,
-        hours=_people_by_hour(checkins, len(places)),
+        visitors=visits.in_columns(shared).transposed(len(places)),
+        hours=_people_by_hour(checkins.at(timed), len(places)),
         friends=links._replace(values=np.ones_like(links.values)),
         frequented=frequented(places_by_region(visits, region)),
         has_times=bool((checkins.time != NO_TIME).any()),

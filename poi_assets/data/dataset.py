@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from numba import njit
 
-from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows, gather, owners
+from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows, gather, owners, pointers
 from poi_assets.data.atlas import Atlas
+from poi_assets.data.privacy import PrivacySettings
 
 NO_TIME = np.iinfo(np.int64).min
 """Stands for a missing time. Times are local wall-clock seconds since 1970."""
@@ -41,6 +42,11 @@ class Checkins(NamedTuple):
         """The chosen rows, in that order. Row -1 is empty."""
         indptr, positions = gather(self.indptr, rows)
         return Checkins(indptr, self.poi[positions], self.time[positions], self.visits[positions])
+
+    def at(self, places: Bools) -> "Checkins":
+        """The same rows with only the check-ins at the marked places."""
+        kept = places[self.poi]
+        return Checkins(pointers(kept)[self.indptr], self.poi[kept], self.time[kept], self.visits[kept])
 
     def then(self, later: "Checkins") -> "Checkins":
         """Each row followed by the same row of `later`."""
@@ -77,6 +83,9 @@ class Dataset:
 
     Users are those with a visible check-in, in id order. POIs are the whole catalogue, ordered by region
     and then in kd-tree order, so a region is one range and near places have near indices.
+
+    `checkins` and `visits` are for reading a person's own history. Whatever reaches another person is read
+    from `shared_visits`, `shared_checkins`, `visitors` and `hours`.
     """
 
     users: pl.DataFrame
@@ -91,17 +100,25 @@ class Dataset:
     """POI × 3 unit vectors; NaN without a position."""
     category: Ints
     """The most specific, first listed category, numbered from 0; -1 without one."""
+    people: Floats
+    """Distinct visitors per POI."""
+    privacy: PrivacySettings
     private: Bools
     """Places that only their own visitors may be shown."""
-    home_categories: list[str]
+    well_known: Bools
+    """Public places with enough visitors to be named in a log or drawn in a report."""
+    shares_visits: Bools
+    """Places whose visits may link one person to another: the public ones, unless privacy is not strict."""
+    shares_times: Bools
+    """Places whose times may reach other people: the well-known ones, unless privacy is not strict."""
     atlas: Atlas
     checkins: Checkins
     visits: Rows
     """user × POI visit counts."""
     visitors: Rows
-    """POI × user visit counts."""
+    """POI × user: `shared_visits`, transposed."""
     hours: Rows
-    """POI × hour of the week: the distinct people who checked in then."""
+    """POI × hour of the week: the distinct people who checked in then, from `shared_checkins`."""
     friends: Rows
     """user × user, symmetric."""
     frequented: Rows
@@ -118,9 +135,12 @@ class Dataset:
         return len(self.region)
 
     @cached_property
-    def people(self) -> Floats:
-        """Distinct visitors per POI."""
-        return self.visitors.sizes.astype(np.float32)
+    def shared_visits(self) -> Rows:
+        return self.visits.in_columns(self.shares_visits)
+
+    @property
+    def shared_checkins(self) -> Checkins:
+        return self.checkins.at(self.shares_times)
 
     @cached_property
     def words(self) -> pl.DataFrame:
@@ -154,5 +174,7 @@ class Split:
     """The rule that was applied: what `standard` came to mean, for one."""
     removed: dict[str, int]
     """The check-ins that each filter removed."""
+    hidden: dict[str, int]
+    """The places that each privacy rule made private."""
     total: int
     """The check-ins that the filters left, in all parts."""

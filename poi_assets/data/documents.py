@@ -73,4 +73,4 @@ def _distinct(rows: Rows, width: int) -> tuple[Ints, Ints]:
 
 
 def describe_users(data: Dataset, pois: PoiDocuments) -> UserDocuments:
-    return UserDocuments(pois.gathered(data.visits))
+    return UserDocuments(pois.gathered(data.shared_visits))

@@ -21,7 +21,7 @@ def score_popularity(data: Dataset) -> PopularityScores:
     from poi_assets.store.sql import connect, statement  # serving never needs DuckDB
 
     checkins = np.bincount(data.visits.indices, data.visits.values, data.n_pois)
-    pois = pl.DataFrame({"region": data.region, "people": data.visitors.sizes, "checkins": checkins})
+    pois = pl.DataFrame({"region": data.region, "people": data.people.astype(np.int64), "checkins": checkins})
     with connect() as db:
         db.register("pois", pois.with_row_index("poi"))
         scores = db.sql(statement("popularity/scores")).pl()["score"]

@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 from poi_assets.data.assemble import TEST, TRAIN, VALIDATION, assemble, hold_out, order_places
 from poi_assets.data.dataset import NO_TIME, Heldout, Split, Validation
 from poi_assets.data.filters import apply_filters
-from poi_assets.data.privacy import PrivacySettings
+from poi_assets.data.privacy import PrivacySettings, private_places
 from poi_assets.data.regions import with_regions
 from poi_assets.data.settings import FilterSettings, PartName, Portion, SplitName, SplitSettings
 from poi_assets.errors import Unsupported
@@ -74,6 +74,12 @@ def split_tables(
     if filters.withhold_pois and rule != "full":
         share = {"seed": settings.seed, "share": filters.withhold_pois}
         database.execute(statement("split/withhold"), share)
+    seen = TRAIN if portion.part == "train" else VALIDATION
+    privacy = privacy.model_copy(update={"strict": privacy.strict or rule == "full"})
+    database.execute("SET VARIABLE seen = ?", [seen])
+    database.execute(statement("privacy/split"))
+    hidden = private_places(database, privacy, places["place"].clear())
+    places = places.join(hidden, left_on="place", right_on="poi_id", how="left", maintain_order="left")
     rows = database.sql(statement("split/ordered"), params={"no_time": NO_TIME}).pl()
     people = database.sql("SELECT * FROM people ORDER BY person").pl()
     friends = database.sql(statement("split/friends")).pl()
@@ -82,7 +88,6 @@ def split_tables(
     reached(70)
     places, rows = order_places(places, rows)
     reached(80)
-    seen = TRAIN if portion.part == "train" else VALIDATION
     visible = rows.filter(pl.col("part") <= seen)
     if visible.is_empty():
         raise Unsupported(f"the {rule} split leaves no check-ins to train on")
@@ -90,7 +95,9 @@ def split_tables(
     reached(100)
     unseen = rows.filter(pl.col("part") <= VALIDATION) if seen == TRAIN else rows.clear()
     validation = Validation(hold_out(unseen, VALIDATION, people, data))
-    return Split(data, validation, Heldout(hold_out(rows, TEST, people, data)), rule, removed, len(rows))
+    test = Heldout(hold_out(rows, TEST, people, data))
+    by_rule = places.filter(data.private)["rule"].value_counts()
+    return Split(data, validation, test, rule, removed, dict(sorted(by_rule.iter_rows())), len(rows))
 
 
 def prepare_split(

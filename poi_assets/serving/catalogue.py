@@ -9,10 +9,9 @@ import polars as pl
 
 from poi_assets.arrays import Bools
 from poi_assets.data.dataset import Dataset
-from poi_assets.data.privacy import declared_private
+from poi_assets.data.privacy import stored_private_places
 from poi_assets.store import warehouse
 from poi_assets.store.home import DatasetHome
-from poi_assets.store.sql import statement
 from poi_assets.store.warehouse import Forgotten
 
 Stamp = tuple[int, int, int] | None
@@ -39,18 +38,16 @@ class Restrictions:
 
 
 def read_restrictions(dataset: DatasetHome, data: Dataset) -> Restrictions:
+    ids = data.pois["poi_id"]
     with warehouse.read(dataset) as connection:
-        kinds = pl.DataFrame(connection.sql(statement("serving/poi_flags")))  # .pl() would import PyArrow
-    hashes = data.pois["poi_id"].hash()  # matched several times as fast as the ids themselves
+        listed = connection.sql("SELECT poi_id FROM pois WHERE NOT closed").pl()
+        hidden = stored_private_places(connection, data.privacy, ids.filter(data.well_known))
+    hashes = ids.hash()  # matched several times as fast as the ids themselves
 
-    def are(kind: pl.Expr) -> Bools:
-        return hashes.is_in(kinds.filter(kind)["poi_id"].explode().hash().implode()).to_numpy()
+    def among(places: pl.DataFrame) -> Bools:
+        return hashes.is_in(places["poi_id"].hash().implode()).to_numpy()
 
-    return Restrictions(
-        closed=~are(~pl.col("closed")),
-        private=are(declared_private(data.home_categories)) | data.private,
-        forgotten=warehouse.forgotten(dataset),
-    )
+    return Restrictions(~among(listed), among(hidden) | data.private, warehouse.forgotten(dataset))
 
 
 class Catalogue:

@@ -123,9 +123,8 @@ class Ranker:
         return [self.directory.place(poi_id) for poi_id in self.directory.ids(ids)]
 
     def _may_see(self, places: list[int], user: int, rules: Restrictions) -> list[int]:
-        return [
-            place for place in places if not rules.private[place] or user in self.data.visitors.row(place)
-        ]
+        own = set(self.data.visits.row(user).tolist()) if user >= 0 else ()
+        return [place for place in places if not rules.private[place] or place in own]
 
     def _category(self, query: Listing, rules: Restrictions) -> Ints | None:
         return None if query.category is None else self.directory.in_category(query.category, rules.private)

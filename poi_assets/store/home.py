@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,18 +53,24 @@ class Home:
         return locked(self.folder("locks") / f"{name}.lock", shared)
 
     def names(self) -> list[str]:
-        return sorted(path.parent.name for path in self.root.glob("datasets/*/warehouse.duckdb"))
+        folders = (path.name for path in self.root.glob("datasets/*") if NAME.fullmatch(path.name))
+        return sorted(name for name in folders if DatasetHome(self, name).exists())
 
     def slot(self, name: str) -> "DatasetHome":
         """The place for a dataset, whether or not it has been added."""
-        return DatasetHome(self, valid_name(name, "dataset"))
+        dataset = DatasetHome(self, valid_name(name, "dataset"))
+        with suppress(UserError):  # whoever reads it is told, and it can still be replaced
+            dataset.upgrade()
+        return dataset
 
     def dataset(self, name: str) -> "DatasetHome":
         """A dataset that has been added."""
-        if not (NAME.fullmatch(name) and self.slot(name).warehouse.exists()):
+        dataset = DatasetHome(self, name)
+        if not (NAME.fullmatch(name) and dataset.exists()):
             known = f"There is: {', '.join(self.names())}." if self.names() else "There are none yet."
             raise NotFound(f"No dataset is named {name!r}. {known} Add one with `poi add NAME PATH`.")
-        return self.slot(name)
+        dataset.upgrade()
+        return dataset
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,21 @@ class DatasetHome:
 
     @property
     def warehouse(self) -> Path:
+        return self.root / "data.duckdb"
+
+    @property
+    def released_warehouse(self) -> Path:
+        """Exists only while the dataset is in format 1."""
         return self.root / "warehouse.duckdb"
+
+    def exists(self) -> bool:
+        return self.released_warehouse.exists() or self.warehouse.exists()
+
+    def upgrade(self) -> None:
+        if self.released_warehouse.exists():
+            from poi_assets.store.migration import migrate  # it loads DuckDB
+
+            migrate(self)
 
     @property
     def artifacts(self) -> Path:

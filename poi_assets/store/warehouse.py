@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,10 +17,12 @@ from poi_assets.store.home import DatasetHome
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-FORMAT = 1
+FORMAT = 2
+HEXADECIMAL = re.compile("[0-9a-f]{32,64}")
 TABLES = {
     "checkins": "seq, user_id, poi_id, utc_time, local_time, visits, part",
-    "pois": "poi_id, name, lat, lon, category, category_path, tags, region, closed, private, timezone, "
+    "pois": "poi_id, name, lat, lon, category, category_path, tags, region, closed, timezone, labels, "
+    "private IS TRUE AS private, private IS FALSE AS declared_public, "
     "coalesce(len(given_tags), 0) > 0 AS tagged",
     "friendships": "user_id, friend_id",
     "rejected_rows": "file, line, reason, text",
@@ -129,9 +132,11 @@ class Forgotten:
 
     salt: str = field(default_factory=lambda: secrets.token_hex(16))
     digests: frozenset[str] = frozenset()
+    places: frozenset[str] = frozenset()
+    """The hashes of their homes, which no catalogue brings back."""
 
-    def digest(self, user_id: str) -> str:
-        return hashlib.sha256((self.salt + user_id).encode(errors="replace")).hexdigest()
+    def digest(self, text: str) -> str:
+        return hashlib.sha256((self.salt + text).encode(errors="replace")).hexdigest()
 
     def __call__(self, user_id: str) -> bool:
         return self.digest(user_id) in self.digests
@@ -142,15 +147,21 @@ def forgotten(dataset: DatasetHome) -> Forgotten:
     path = dataset.root / "forgotten.json"
     try:
         stored = json.loads(path.read_bytes())
+        found = Forgotten(stored["salt"], frozenset(stored["digests"]), frozenset(stored.get("places", ())))
+        if not all(map(HEXADECIMAL.fullmatch, [found.salt, *found.digests, *found.places])):
+            raise ValueError("not a hash")
     except FileNotFoundError:
         return Forgotten()
-    except ValueError as error:  # taking it for empty would bring erased users back
+    except (ValueError, LookupError, TypeError) as error:  # taking it for empty would bring erased users back
         raise UserError(f"{path}, the list of erased users, is damaged. Restore it from a backup.") from error
-    return Forgotten(stored["salt"], frozenset(stored["digests"]))
+    return found
 
 
-def mark_forgotten(dataset: DatasetHome, user_id: str) -> None:
-    """Add a user to the erased. The caller holds the warehouse lock."""
+def mark_forgotten(dataset: DatasetHome, user_ids: Iterable[str] = (), places: Iterable[str] = ()) -> None:
+    """Add to the erased users, or to their homes. The caller holds the warehouse lock."""
     known = forgotten(dataset)
-    digests = sorted(known.digests | {known.digest(user_id)})
-    write_json(dataset.root / "forgotten.json", {"salt": known.salt, "digests": digests})
+    hashes = {
+        "digests": sorted(known.digests.union(map(known.digest, user_ids))),
+        "places": sorted(known.places.union(map(known.digest, places))),
+    }
+    write_json(dataset.root / "forgotten.json", {"salt": known.salt} | hashes)

@@ -35,6 +35,7 @@ SELECT
         'categories': coalesce(list_transform(categories, lambda path: trim(split_part(path, '>', -1))), [levels[-1]]),
         'path': array_to_string(levels, '>')
     } END AS kinds,
+    list_sort(list_distinct(list_append(categories, array_to_string(levels, '>')))) AS labels,
     nullif(terms(cells[6], '[,;|]'), []) AS tags,
     cells[7] AS region,
     coalesce(flag(cells[8]), NOT flag(cells[9])) AS closed,

@@ -4,7 +4,6 @@ SELECT user_id
 FROM (
     SELECT user_id FROM staged
     UNION SELECT other_id FROM staged SEMI JOIN (FROM files WHERE kind = 'friends') USING (file)
-    UNION SELECT user_id FROM warehouse.checkins
-    UNION SELECT unnest([user_id, friend_id]) FROM warehouse.friendships
+    UNION SELECT user_id FROM stored_ids
 )
 WHERE sha256($salt || user_id) IN (SELECT unnest($digests))

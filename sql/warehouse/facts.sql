@@ -20,7 +20,7 @@ FROM (
     SELECT
         coalesce(sum(hash(to_json([
             poi_id, name, lat::VARCHAR, lon::VARCHAR, category, category_path, tags::VARCHAR, region,
-            closed::VARCHAR, private::VARCHAR, timezone
+            closed::VARCHAR, private::VARCHAR, timezone, labels::VARCHAR
         ]))), 0) AS hashed,
         count(*) AS pois,
         [min(lat), min(lon), max(lat), max(lon)] AS extent

@@ -17,12 +17,13 @@ SELECT
     list_filter(every_tag, lambda tag, place: list_position(every_tag, tag) = place),
     region,
     coalesce(closed, false),
-    coalesce(private, false),
+    if(private IS NULL AND poi_id IN (FROM erased_places), true, private),
     zones.timezone,
     kinds.categories,
     kinds.path,
     tags,
-    listed
+    listed,
+    coalesce(labels, [])
 FROM termed
 LEFT JOIN draft.category_paths AS paths ON paths.category = kinds.categories[1]
 LEFT JOIN zones ON zones.lat = position.lat AND zones.lon = position.lon

@@ -11,7 +11,7 @@ new AS (
 ),
 stored AS (
     SELECT rowid AS place, * REPLACE (
-        CASE WHEN NOT EXISTS (FROM erased WHERE contains(text, user_id)) THEN text END AS text
+        CASE WHEN NOT EXISTS (FROM erased WHERE mentions(text, user_id)) THEN text END AS text
     )
     FROM warehouse.rejected_rows
 )

@@ -14,8 +14,9 @@ CREATE TABLE checkins (
 );
 CREATE TABLE pois (
     poi_id VARCHAR, name VARCHAR, lat DOUBLE, lon DOUBLE, category VARCHAR, category_path VARCHAR,
-    tags VARCHAR[] NOT NULL, region VARCHAR, closed BOOLEAN NOT NULL, private BOOLEAN NOT NULL, timezone VARCHAR,
-    given_categories VARCHAR[], given_path VARCHAR, given_tags VARCHAR[], listed BOOLEAN
+    tags VARCHAR[] NOT NULL, region VARCHAR, closed BOOLEAN NOT NULL, private BOOLEAN, timezone VARCHAR,
+    given_categories VARCHAR[], given_path VARCHAR, given_tags VARCHAR[], listed BOOLEAN,
+    labels VARCHAR[]  -- every category and path that rows have given it, since a POI table last did
 );
 CREATE TABLE friendships (user_id VARCHAR, friend_id VARCHAR);
 CREATE TABLE rejected_rows (file VARCHAR, line BIGINT, reason VARCHAR, text VARCHAR);

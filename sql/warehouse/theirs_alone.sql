@@ -1,7 +1,12 @@
--- One row per stored place that goes with an erased user: nobody else went there, and either no POI table
--- lists it or it is named after them.
+-- One row per place that goes with an erased user: nobody else has been there, and either it was private
+-- through them or only their check-ins told of it.
 CREATE TABLE theirs_alone AS
-SELECT poi_id
-FROM warehouse.pois, erased
-WHERE (NOT listed OR regexp_matches(user_id, '\D') AND contains(concat_ws(' ', poi_id, name), user_id))
-    AND poi_id NOT IN (SELECT DISTINCT poi_id FROM warehouse.checkins ANTI JOIN erased USING (user_id))
+(
+    SELECT poi_id FROM erased_places
+    UNION
+    SELECT poi_id FROM warehouse.pois WHERE NOT listed AND EXISTS (FROM erased)
+)
+EXCEPT
+SELECT poi_id FROM warehouse.checkins ANTI JOIN erased USING (user_id)
+EXCEPT
+SELECT poi_id FROM described WHERE NOT listed

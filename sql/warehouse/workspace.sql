@@ -8,3 +8,10 @@ CREATE TABLE staged (
 );
 CREATE TABLE new_paths (category VARCHAR, category_path VARCHAR);
 CREATE TABLE erased (user_id VARCHAR);
+CREATE TABLE erased_places (poi_id VARCHAR);
+
+-- Whether an id stands in a text as a whole word: "al" is not in "Town Hall".
+CREATE MACRO mentions(text, id) AS CASE
+    WHEN contains(text, id) THEN regexp_matches(text, '(^|[^\pL\pN])' || regexp_escape(id) || '($|[^\pL\pN])')
+    ELSE false
+END;

@@ -6,8 +6,7 @@ import time
 import duckdb
 import pytest
 
-from poi_assets.data import ingest
-from poi_assets.errors import NotFound, UserError
+from poi_assets.errors import UserError
 from poi_assets.store import warehouse
 
 
@@ -62,40 +61,13 @@ def test_a_refused_append_changes_nothing(desk):
 def test_a_newer_or_damaged_warehouse_is_refused_and_can_be_replaced(desk):
     desk.add(days(1))
     with duckdb.connect(desk.dataset.warehouse) as connection:
-        connection.execute("UPDATE about SET format = 2")
+        connection.execute("UPDATE about SET format = 3")
     with pytest.raises(UserError, match="newer poi-assets"):
         desk.append(days(2))
     desk.dataset.warehouse.write_bytes(b"damaged")
     with pytest.raises(UserError, match="--replace"):
         warehouse.facts(desk.dataset)
     assert desk.add(days(2)).facts.checkins == 1
-
-
-def test_a_forgotten_user_is_in_no_stored_byte_and_never_returns(desk):
-    user = "quentin-zz"
-    files = {
-        f"{user}.csv": days(1, 2, 3) + f"{user},p,2012-04-01 12:00,,\n" * 2 + f"{user},p\n"
-        f"{user},flat-of-{user},2012-04-02 12:00,40.1,-74\n",
-        "friends.csv": f"user,friend\nu,{user}\nu,v\n{user},{user}\n",
-    }
-    desk.add(files)
-    assert user.encode() in stored_bytes(desk.dataset)
-    with pytest.raises(NotFound):
-        ingest.forget(desk.dataset, "quentin")
-    assert {path.name for path in ingest.forget(desk.dataset, user)} == set(files)
-    content = desk.content()
-    assert [len(rows) for rows in content] == [3, 1, 1]
-    assert (warehouse.forgotten(desk.dataset)(user), warehouse.forgotten(desk.dataset)("u")) == (True, False)
-    for step in (
-        lambda: ingest.forget(desk.dataset, user),
-        lambda: desk.append(files),
-        lambda: desk.add(files),
-    ):
-        assert user.encode() not in stored_bytes(desk.dataset)
-        step()
-        assert desk.content() == content
-    assert user.encode() not in stored_bytes(desk.dataset)
-    assert desk.rows(f"FROM rejected_rows WHERE contains(concat(file, text), '{user}')") == []
 
 
 def appending(desk):

@@ -69,7 +69,7 @@ def test_a_reopened_place_comes_back(update_place):
 def test_an_erased_user_is_unknown_at_once(own_cities, poi, tmp_path):
     recommender = Recommender.load("cities")
     assert len(recommender.recommend(USER)) == 10
-    mark_forgotten(own_cities, USER)
+    mark_forgotten(own_cities, [USER])
     for ask in (recommender.recommend, recommender.history):
         with pytest.raises(NotFound, match="no user"):
             ask(USER)

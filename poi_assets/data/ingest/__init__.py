@@ -5,8 +5,8 @@ say what the rows mean. `staging` reads them into values, and `build` merges tho
 """
 
 from poi_assets.data.ingest.adding import add
-from poi_assets.data.ingest.erasing import forget
+from poi_assets.data.ingest.erasing import erase_forgotten, holds_forgotten, known_users
 from poi_assets.data.ingest.summary import Summary
 from poi_assets.data.ingest.tables import read_table
 
-__all__ = ["Summary", "add", "forget", "read_table"]
+__all__ = ["Summary", "add", "erase_forgotten", "holds_forgotten", "known_users", "read_table"]

@@ -95,7 +95,7 @@ def _listed(paths: Paths) -> list[Path]:
 
 def _open_stored(connection: Connection, dataset: DatasetHome, mode: str) -> tuple[Facts | None, Habits]:
     """Attach what the import builds on as `warehouse`. Returns the dataset's present facts, if any."""
-    exists = dataset.warehouse.exists()
+    exists = dataset.exists()
     if exists and mode == "new":
         raise UserError(
             f"Dataset {dataset.name!r} exists. Pass --append to add to it, or --replace to start it afresh."

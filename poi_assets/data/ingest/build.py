@@ -31,7 +31,7 @@ MEMORY_LIMIT = "4GiB"  # DuckDB's share; past it, working tables spill into the 
 def workspace(dataset: DatasetHome) -> Iterator[tuple[Connection, Path]]:
     """A connection with the working tables, and a scratch folder. The caller holds the warehouse lock."""
     dataset.home.folder("datasets")
-    for leftover in [*dataset.root.glob(f"{PARTIAL}*-import"), *dataset.root.glob(f"{PARTIAL}*-warehouse*")]:
+    for leftover in [*dataset.root.glob(f"{PARTIAL}*-import"), *dataset.root.glob(f"{PARTIAL}*.duckdb*")]:
         remove(leftover)
     scratch = dataset.root / f"{PARTIAL}{uuid.uuid4().hex[:8]}-import"
     scratch.mkdir(parents=True)
@@ -97,14 +97,24 @@ def note_inputs(dataset: DatasetHome, paths: list[Path]) -> list[Path]:
     return [Path(path) for path in known]
 
 
-def set_aside(connection: Connection, forgotten: Forgotten) -> None:
-    """Give a reason to the staged rows of forgotten users, and of files without times that came before."""
+def find_erased(connection: Connection, forgotten: Forgotten) -> None:
+    """Fill `erased` with the forgotten users who are staged or stored."""
     if forgotten.digests:
         hashes = {"salt": forgotten.salt, "digests": sorted(forgotten.digests)}
+        connection.execute(statement("warehouse/stored_ids"))
         connection.execute(statement("warehouse/erased"), hashes)
+
+
+def set_aside(connection: Connection, forgotten: Forgotten) -> None:
+    """Give a reason to the staged rows of forgotten users, and of files without times that came before."""
+    find_erased(connection, forgotten)
+    if forgotten.digests:
         connection.execute(statement("warehouse/set_aside_erased"))
     connection.execute(statement("warehouse/set_aside_files"))
     connection.execute(statement("warehouse/described"))
+    if forgotten.places:
+        hashes = {"salt": forgotten.salt, "digests": sorted(forgotten.places)}
+        connection.execute(statement("warehouse/erased_places"), hashes)
 
 
 def merge(connection: Connection, scratch: Path, forgotten: Forgotten) -> None:
@@ -125,6 +135,7 @@ def merge(connection: Connection, scratch: Path, forgotten: Forgotten) -> None:
     connection.execute(statement("warehouse/repeats"))
     reached(45)
     connection.execute(statement("warehouse/checkins"))
+    connection.execute(statement("warehouse/labels"))
     reached(85)
     connection.execute(statement("warehouse/friendships"))
     names = connection.execute("SELECT file FROM warehouse.rejected_rows UNION SELECT label FROM files")
@@ -149,3 +160,4 @@ def publish(
     connection.execute("CHECKPOINT draft; DETACH draft")
     with replacing(dataset.warehouse) as draft:
         (scratch / "draft.duckdb").rename(draft)
+    dataset.released_warehouse.unlink(missing_ok=True)  # a damaged one, which this replaces

@@ -6,7 +6,7 @@ import polars as pl
 from poi_assets.data.dataset import Split
 from poi_assets.data.health import Health, data_age, examine
 from poi_assets.data.prepare import split_tables
-from poi_assets.data.privacy import PrivacySettings
+from poi_assets.data.privacy import PrivacySettings, explanations
 from poi_assets.data.settings import FilterSettings, Portion, SplitSettings
 from poi_assets.pipeline.stage import Notes, stage
 from poi_assets.store import artifacts, current, warehouse
@@ -69,12 +69,16 @@ def describe_split(split: Split, filters: FilterSettings) -> Notes:
         "test_checkins": len(split.test.checkins),
     }
     counts |= {f"removed_by_{name}": rows for name, rows in split.removed.items()}
+    counts |= {f"private_by_{rule}": places for rule, places in split.hidden.items()}
     regions = pl.DataFrame({"region": data.region_names, "pois": np.diff(data.region_start)})
-    busiest = data.atlas.landmarks[~data.private[data.atlas.landmarks]][:10]
-    places = data.pois[busiest].select("poi_id", "name", "category", visitors=data.visitors.sizes[busiest])
+    busiest = data.atlas.landmarks[data.well_known[data.atlas.landmarks]][:10]
+    visitors = data.people[busiest].astype(np.int64)
+    places = data.pois[busiest].select("poi_id", "name", "category", visitors=visitors)
     warnings = [f"the filter {name} removed {rows:,} check-ins" for name, rows in split.removed.items()]
     if split.rule == "given" and filters.model_copy(update={"withhold_pois": 0}).tag():
         warnings.append("the dataset's own split is never filtered; choose another split to use [filters]")
+    if split.rule == "full":
+        warnings += explanations(split.hidden, data.privacy)
     previews = {"most_visited": places, "regions": regions.sort("pois", "region", descending=True).head(10)}
     return Notes(counts, previews=previews, warnings=warnings)
 

@@ -11,7 +11,7 @@ from poi_assets.pipeline.stage import Notes, register, stage
 
 
 def note_popularity(popularity: PopularityScores, data: Dataset) -> Notes:
-    public = data.pois.select("name", "category", score=popularity.score).filter(~data.private)
+    public = data.pois.select("name", "category", score=popularity.score).filter(data.well_known)
     return Notes(
         metrics={
             "pois": data.n_pois,

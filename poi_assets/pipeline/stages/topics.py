@@ -56,14 +56,14 @@ def note_user_documents(documents: UserDocuments) -> Notes:
 
 def each_visited_poi_counts_once(users: UserDocuments, pois: PoiDocuments, data: Dataset) -> bool:
     """The users' tokens are one copy of a POI's document per visitor."""
-    visitors = np.bincount(pois.document, data.people, pois.counts.height)
+    visitors = np.bincount(pois.document, data.visitors.sizes, pois.counts.height)
     tokens = np.bincount(pois.counts.owners, pois.counts.values, pois.counts.height)
     return bool(users.counts.values.sum(dtype=float) == visitors @ tokens)
 
 
 @stage(group="topics", describe=note_user_documents, checks=[each_visited_poi_counts_once])
 def user_documents(data: Dataset, pois: PoiDocuments) -> UserDocuments:
-    """Each user's words: one copy of the document of each POI they visited."""
+    """Each user's words: one copy of the document of each public POI they visited."""
     return describe_users(data, pois)
 
 
