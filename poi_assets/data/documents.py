@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from poi_assets.arrays import Ints, Rows, pointers
+from poi_assets.arrays import Bools, Ints, Longs, Rows, pointers
 from poi_assets.data.dataset import Dataset
 
 STOP_WORDS = """
@@ -19,11 +19,17 @@ STOP_WORDS = """
 @dataclass(frozen=True)
 class PoiDocuments:
     vocabulary: pl.DataFrame
-    """term (those of the visited POIs, in order), public (false if only private places have it)"""
+    """term: those of the POIs with shared visits, in order."""
     counts: Rows
     """document × term. POIs with the same words share one document."""
     document: Ints
     """Each POI's document."""
+
+    def pois_per_term(self, places: Bools) -> Longs:
+        """How many of the marked POIs have each term."""
+        copies = np.bincount(self.document[places], minlength=self.counts.height)
+        terms = self.counts.indices
+        return np.bincount(terms, copies[self.counts.owners], self.vocabulary.height).astype(np.int64)
 
     def gathered(self, pois: Rows) -> Rows:
         """For each row, one copy of the document of each of its POIs."""
@@ -48,8 +54,7 @@ def describe_pois(data: Dataset) -> PoiDocuments:
         pl.col("category", "category_path").cast(pl.String).str.normalize("NFKC"),
         pl.col("tags").cast(pl.List(pl.String)).list.eval(pl.element().str.normalize("NFKC")),
         poi=np.arange(data.n_pois, dtype=np.int32),
-        visited=data.people > 0,
-        private=data.private,
+        visited=data.visitors.sizes > 0,
     )
     with connect() as db:
         db.register("pois", pois)
@@ -60,7 +65,7 @@ def describe_pois(data: Dataset) -> PoiDocuments:
     by_poi.sum_duplicates()
     counts = Rows(by_poi.indptr.astype(np.int64), by_poi.indices.astype(np.int32, copy=False), by_poi.data)
     first, document = _distinct(counts, terms.height)
-    return PoiDocuments(terms.select("term", "public"), counts.take(first), document)
+    return PoiDocuments(terms.select("term"), counts.take(first), document)
 
 
 def _distinct(rows: Rows, width: int) -> tuple[Ints, Ints]:

@@ -27,10 +27,10 @@ class FilterSettings(Settings):
     since: date | None = None
     until: date | None = None
     """Local dates, both included."""
-    min_poi_tags: int = Field(0, ge=0)
+    min_poi_tags: int = Field(0, ge=0, le=10**9)
     """Applies only where the data has tags."""
-    min_user_checkins: int = Field(0, ge=0)
-    min_poi_checkins: int = Field(0, ge=0)
+    min_user_checkins: int = Field(0, ge=0, le=10**9)
+    min_poi_checkins: int = Field(0, ge=0, le=10**9)
     core: bool = False
     """Repeat the two activity filters until both hold."""
     withhold_pois: float = Field(0, ge=0, lt=1)

@@ -15,11 +15,11 @@ class EvaluationSettings(Settings):
     section: ClassVar[str] = "evaluation"
 
     tasks: tuple[Task, ...] = Field(("discover", "next"), min_length=1)
-    min_checkins: int = Field(6, ge=1)
+    min_checkins: int = Field(6, ge=1, le=10**9)
     """Users with fewer are trained on, but not scored."""
-    max_queries: int = Field(30_000, ge=1)
+    max_queries: int = Field(30_000, ge=1, le=10**9)
     """Past this, a task is scored on one sample of its queries."""
-    sample_seed: int = Field(0, ge=0)
+    sample_seed: int = Field(0, ge=0, lt=2**32)
     """Not named `seed`, because every model and every repeat must meet the same sample."""
     negatives: int = Field(500, ge=1, le=10_000)
     """The random POIs that each probe of `relative_rank` is ranked among."""

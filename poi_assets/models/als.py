@@ -13,6 +13,7 @@ from poi_assets.data.dataset import Dataset
 from poi_assets.environment import threads
 from poi_assets.models.bands import Band, bands_of, leaders
 from poi_assets.models.base import Candidates, Gate, Queries, Timeless
+from poi_assets.models.mixing import unweighted
 from poi_assets.models.scoring import GEMM_QUERIES, dots
 from poi_assets.progress import reporter
 from poi_assets.settings import Settings
@@ -27,8 +28,8 @@ class AlsSettings(Settings):
     }
 
     factors: int = Field(64, ge=1, le=1024)
-    regularization: float = Field(30, gt=0)
-    alpha: float = Field(10, ge=1)
+    regularization: float = Field(30, ge=1e-6, le=1e6)
+    alpha: float = Field(10, ge=1, le=1e4)
     """The confidence in a visited place, against 1 for the others. How often it was visited is ignored."""
     sweeps: int = Field(12, ge=1, le=1000)
     seed: int = Field(0, ge=0, lt=2**31)
@@ -49,7 +50,7 @@ def fit_als(data: Dataset, settings: AlsSettings) -> AlsFactors:
     from implicit.cpu.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
 
-    visited = data.visits._replace(values=np.ones_like(data.visits.values)).to_scipy(data.n_pois)
+    visited = unweighted(data.shared_visits).to_scipy(data.n_pois)
     reached = reporter("ALS", settings.sweeps)
     with threadpool_limits(1, "blas"):  # the library threads over rows itself
         als = AlternatingLeastSquares(

@@ -110,7 +110,8 @@ class Factors:
         rows, settings = self.users[queries.user], self.settings
         if queries.fresh is None:
             return rows
-        ratings = self.ratings(queries.data, queries.visits, queries.user, settings.sweeps - 1, influence)
+        visits = queries.visits.in_columns(queries.data.shares_visits)
+        ratings = self.ratings(queries.data, visits, queries.user, settings.sweeps - 1, influence)
         solved = rows.copy()
         for _ in range(FOLD_IN_STEPS if settings.logistic else 1):
             solve(ratings, self.pois, solved, settings.d, settings.regularization, settings.logistic)
@@ -124,7 +125,7 @@ def sweeps(factors: Factors, data: Dataset, influence: Influence | None) -> Iter
     everyone, by_user, by_poi = np.arange(data.n_users, dtype=np.int32), None, None
     for sweep in itertools.count():
         if not (by_user and by_poi and factors.scale):  # binary ratings get new zeros each time
-            by_user = factors.ratings(data, data.visits, everyone, sweep, influence, by_user)
+            by_user = factors.ratings(data, data.shared_visits, everyone, sweep, influence, by_user)
             by_poi = transposed(by_user, data.n_pois, by_poi)
         solve(by_poi, users, pois, *options)
         misfit = solve(by_user, pois, users[:-1], *options)

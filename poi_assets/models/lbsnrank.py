@@ -40,7 +40,7 @@ class PlaceRanks:
 
 def fit_lbsnrank(data: Dataset, settings: LbsnRankSettings) -> PlaceRanks:
     slot_of = slot_of_hour(settings.slots if data.has_times else ())
-    visits = visits_by_slot(data.checkins, slot_of)
+    visits = visits_by_slot(data.visits, data.shared_checkins, slot_of)
     activity = np.bincount(visits.owners, visits.values, visits.height).reshape(-1, data.n_users).T
     busy = activity.sum(axis=0) > 0
     jump = np.ascontiguousarray(activity / np.where(busy, activity.sum(axis=0), 1))

@@ -26,7 +26,7 @@ class LfbcaSettings(Settings):
     neighbours: int = Field(100, ge=1, le=1000)
     tolerance: float = Field(1e-4, ge=1e-12, le=0.01)
     """A user who holds less of the walk than this does not pass it on."""
-    max_km: float | None = Field(None, ge=0.01)
+    max_km: float | None = Field(None, ge=0.01, le=20_000)
     """Places farther than this from all of the person's own score 0."""
 
     def tag(self) -> str:
@@ -111,7 +111,8 @@ class Lfbca(Timeless):
             similar = similar_users(self.data, queries.visits, queries.user, settings.neighbours)
             first = _edges(queries.friends, similar, settings.friend_weight)
         indptr, voters, ranks = _walk(first, queries.user, edges, settings.restart, settings.tolerance)
-        scores = mix(Rows(indptr, voters, ranks / self.graph.checkins[voters]), self.data.visits, candidates)
+        votes = Rows(indptr, voters, ranks / self.graph.checkins[voters])
+        scores = mix(votes, self.data.shared_visits, candidates)
         if settings.max_km is not None and self.data.has_positions:
             ones = np.ones(len(queries), np.float32)
             scores *= (

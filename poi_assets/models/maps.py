@@ -82,6 +82,8 @@ class MapsRanks:
     """ln(1 + N/N_s) for each slot."""
     habits: Habits
     """Row `slot * n_users + user`."""
+    shared_visits: Rows
+    """The same rows, as a friend's score may see them."""
     tree: Tree
     unplaced: Bools
     uncategorised: Bools
@@ -98,16 +100,17 @@ def fit_maps(data: Dataset, settings: MapsSettings) -> MapsRanks:
     names = settings.slots if data.has_times else ()
     slots, slot_of = [ALL, *names], slot_of_hour(names)
     tree, reach = build_tree(data.xyz), chord(settings.epsilon_km)
-    totals = slot_totals(data.checkins, slot_of, data.n_pois)
+    totals = slot_totals(data, slot_of)
     categorical = category_rank(totals, data.category, settings.damping, settings.tau).astype(np.float32)
     found = spatial_rank(totals, tree, reach, settings.damping, settings.gamma)
     spatial = found.rank.astype(np.float32)
     rank = settings.xi * categorical + (1 - settings.xi) * spatial
-    visits = visits_by_slot(data.checkins, slot_of)
+    visits = visits_by_slot(data.visits, data.checkins, slot_of)
+    shared_visits = visits_by_slot(data.shared_visits, data.shared_checkins, slot_of)
 
     def weigh(rows: Ints) -> Floats:
         slot, user = np.divmod(rows, data.n_users)
-        return _weights(data, tree, reach, visits, visits.take(rows), user, slot)
+        return _weights(data, tree, reach, shared_visits, visits.take(rows), user, slot)
 
     habits = Habits(visits, np.hstack(in_threads(weigh, blocks(visits.height), "habits")))
     shared = np.divide(habits.weights[2], habits.weights[1].clip(1e-30), dtype=np.float64)
@@ -123,6 +126,7 @@ def fit_maps(data: Dataset, settings: MapsSettings) -> MapsRanks:
         category_rarity=_rarity(data, np.bincount(data.category[data.category >= 0])),
         social_rarity=_rarity(data, shared.reshape(len(slots), -1).sum(axis=1)),
         habits=habits,
+        shared_visits=shared_visits,
         tree=tree,
         unplaced=_if_some(np.isnan(data.xyz[:, 0])),
         uncategorised=_if_some(data.category < 0),
@@ -176,7 +180,7 @@ class Terms:
         self.visits = self.visits.plus(
             Rows.from_pairs(owner[counted], fresh.poi[counted], len(queries), fresh.visits[counted])
         )
-        fit = self.data, ranks.tree, ranks.reach, ranks.habits.visits
+        fit = self.data, ranks.tree, ranks.reach, ranks.shared_visits
         self.weights = _weights(*fit, self.visits, self.user, self.slot)
 
     def at(self, table: Floats) -> Floats:
@@ -199,7 +203,7 @@ class Terms:
         """ψs · friends"""
         weight = self.weights[2] * self.ranks.social_rarity[self.slot]
         friends = Rows(*friends_in_slots(self.data.friends, self.user, self.slot, weight))
-        return mix(friends, self.ranks.habits.visits, self.candidates)
+        return mix(friends, self.ranks.shared_visits, self.candidates)
 
     def _with_loners(self, term: Floats, alone: Bools, weight: Floats, rarity: float) -> Floats:
         """The only visits to the group of a POI that is alone in it are those to the POI itself."""

@@ -38,7 +38,7 @@ def similar_users(data: Dataset, visits: Rows, user: Ints, keep: int) -> Rows:
 
     `user` is each row's own index, or -1; nobody is their own neighbour. Ties go to the lower index.
     """
-    return Rows(*_most_similar(visits, user, data.visitors, data.visits.indptr, keep))
+    return Rows(*_most_similar(visits, user, data.visitors, data.shared_visits.indptr, keep))
 
 
 def all_similar_users(data: Dataset, keep: int) -> Rows:

@@ -28,7 +28,7 @@ class Urn(NamedTuple):
 
     @staticmethod
     def of(data: Dataset) -> "Urn":
-        visited = data.people > 0
+        visited = data.visitors.sizes > 0
         return Urn(pointers(visited)[data.region_start], np.flatnonzero(visited).astype(np.int32))
 
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator
 
-from poi_assets.arrays import Ints, Rows
-from poi_assets.data.dataset import Checkins, hour_of_week
+from poi_assets.arrays import Doubles, Ints, Rows
+from poi_assets.data.dataset import Checkins, Dataset, hour_of_week
 from poi_assets.models.mixing import stacked
 
 ALL = "all"
@@ -64,21 +64,23 @@ def checkin_slots(checkins: Checkins, slot_of: Ints) -> Ints:
     return slot_of[hour_of_week(checkins.time)]
 
 
-def visits_by_slot(checkins: Checkins, slot_of: Ints) -> Rows:
-    """Visits per POI. With n people, row `slot * n + person` holds that person's visits in that slot."""
-    people, slot = len(checkins.indptr) - 1, checkin_slots(checkins, slot_of)
-    parts = [checkins.totals()]
+def visits_by_slot(visits: Rows, timed: Checkins, slot_of: Ints) -> Rows:
+    """With n people, row `slot * n + person` holds that person's visits per POI in that slot.
+
+    Slot 0 is `visits`, and the others count the `timed` check-ins.
+    """
+    slot, parts = checkin_slots(timed, slot_of), [visits]
     for number in range(1, slot_of.max() + 1):
         inside = np.flatnonzero(slot == number)
-        person = np.searchsorted(checkins.indptr, inside, "right") - 1
-        parts.append(Rows.from_pairs(person, checkins.poi[inside], people, checkins.visits[inside]))
+        person = np.searchsorted(timed.indptr, inside, "right") - 1
+        parts.append(Rows.from_pairs(person, timed.poi[inside], visits.height, timed.visits[inside]))
     return stacked(parts)
 
 
-def slot_totals(checkins: Checkins, slot_of: Ints, pois: int) -> np.ndarray:
+def slot_totals(data: Dataset, slot_of: Ints) -> Doubles:
     """slot × POI: everyone's visits."""
-    slots = slot_of.max() + 1
-    cell = checkin_slots(checkins, slot_of).astype(np.int64) * pois + checkins.poi
-    totals = np.bincount(cell, checkins.visits, slots * pois).reshape(slots, pois)
-    totals[0] = totals.sum(axis=0)
+    slots, pois, timed = slot_of.max() + 1, data.n_pois, data.shared_checkins
+    cell = checkin_slots(timed, slot_of).astype(np.int64) * pois + timed.poi
+    totals = np.bincount(cell, timed.visits, slots * pois).reshape(slots, pois).astype(np.float64)
+    totals[0] = np.bincount(data.checkins.poi, data.checkins.visits, pois)
     return totals

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from poi_assets.arrays import Doubles, Floats, Ints, Longs, Rows
+from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.documents import PoiDocuments, UserDocuments
 from poi_assets.errors import Unsupported
@@ -64,8 +64,6 @@ class Topics:
     """Per token, at even steps of the sampling."""
     terms: pl.LazyFrame
     """topic, term, weight: all of φ, each topic's heaviest terms first."""
-    top_terms: list[str]
-    """Each topic's heaviest terms, joined by spaces. None that only private places have is among them."""
 
     @property
     def theta(self) -> Floats:
@@ -76,6 +74,12 @@ class Topics:
     def phi(self) -> Floats:
         """topic × term"""
         return self.term_topics[:, : self.settings.k].T
+
+    def top_terms(self, public: Bools) -> list[str]:
+        """Each topic's heaviest terms, joined by spaces. Only terms of the marked places are among them."""
+        shown = np.flatnonzero(self.documents.pois_per_term(public))
+        ranked = shown[np.argsort(-self.phi[:, shown], axis=1, kind="stable")[:, :TOP_TERMS]]
+        return [" ".join(self.documents.vocabulary["term"].gather(row)) for row in ranked]
 
     def pi(self, pois: Ints) -> Floats:
         """POI × topic"""
@@ -91,9 +95,8 @@ class Topics:
         known = self.users.take(queries.user)
         if queries.fresh is None:
             return known
-        new = queries.visits.keep(
-            ~queries.data.visits.take(queries.user).holds(queries.visits.owners, queries.visits.indices)
-        )
+        visits = queries.visits.in_columns(queries.data.shares_visits)
+        new = visits.keep(~queries.data.visits.take(queries.user).holds(visits.owners, visits.indices))
         texts = self.documents.counts.take(self.documents.document[new.indices])
         added = Rows.from_pairs(new.owners[texts.owners], texts.indices, len(queries), texts.values)
         mass = self.tokens[queries.user] + self.settings.k * self.settings.concentration
@@ -112,8 +115,8 @@ class Topics:
 
 def fit_topics(settings: TopicSettings, pois: PoiDocuments, users: UserDocuments) -> Topics:
     terms = pois.vocabulary["term"]
-    if terms.is_empty():
-        raise Unsupported("no visited POI has a category or tags to learn topics from")
+    if not len(users.counts.indices):
+        raise Unsupported("no public POI that was visited has a category or tags to learn topics from")
     documents = users.counts._replace(indptr=np.append(users.counts.indptr, users.counts.indptr[-1]))
     tokens = lda.lengths(documents)
     order = np.random.default_rng(settings.seed).permutation(documents.height).astype(np.int32)
@@ -128,9 +131,7 @@ def fit_topics(settings: TopicSettings, pois: PoiDocuments, users: UserDocuments
     table = pl.LazyFrame(
         {"topic": topic, "term": terms.gather(ranked.ravel()), "weight": phi[ranked.ravel(), topic]}
     )
-    public = pois.vocabulary["public"].to_numpy()
-    top_terms = [" ".join(terms.gather(row[public[row]][:TOP_TERMS])) for row in ranked]
-    return Topics(settings, pois, phi, theta, tokens, pi, curve, table, top_terms)
+    return Topics(settings, pois, phi, theta, tokens, pi, curve, table)
 
 
 def regional_topics(data: Dataset, topics: Topics, regions: Ints) -> tuple[Floats, Doubles]:

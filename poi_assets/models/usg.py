@@ -94,7 +94,7 @@ class Usg(Timeless):
 
     @cached_property
     def places(self) -> Rows:
-        return unweighted(self.data.visits)
+        return unweighted(self.data.shared_visits)
 
     def score(self, queries: Queries, candidates: Candidates) -> Floats:
         data, settings, visits, friends = self.data, self.law.settings, queries.visits, queries.friends
@@ -105,7 +105,7 @@ class Usg(Timeless):
 
         similar = similar_users(data, visits, queries.user, settings.neighbours)
         sway = settings.eta * _jaccard(friends, friends, data.friends, data.n_users)
-        sway += (1 - settings.eta) * _jaccard(visits, friends, data.visits, data.n_pois)
+        sway += (1 - settings.eta) * _jaccard(visits, friends, self.places, data.n_pois)
         return (
             votes(similar, 1 - settings.social - settings.geographical)
             + votes(friends._replace(values=sway), settings.social)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from poi_assets.arrays import Doubles, Rows
-from poi_assets.data.dataset import Dataset, Split
+from poi_assets.data.dataset import Split
 from poi_assets.errors import Unsupported
 from poi_assets.report.blocks import Block, Cell, Row, Table, listing
 from poi_assets.report.charts import chart, label, plain_log_ticks
@@ -74,23 +74,22 @@ def summary(name: str, split: Split, papers: list[Row]) -> list[Block]:
     return [" ".join(sentences), Table("data", caption, header, [[name, *_sizes(split)], *papers])]
 
 
-def _public_visits(data: Dataset) -> Doubles:
-    """Visits per POI, with none at private places."""
-    return np.where(data.private, 0.0, np.bincount(data.visits.indices, data.visits.values, data.n_pois))
-
-
 def density_map(split: Split) -> list[Block]:
     data = split.data
     lat, lon = (data.pois[axis].to_numpy() for axis in ("lat", "lon"))
-    visits = _public_visits(data) * np.isfinite(lat)
+    visits = np.bincount(data.visits.indices, data.visits.values, data.n_pois)
+    visits *= data.well_known & np.isfinite(lat)
     if not visits.any():
-        raise Unsupported("no public place that was visited has coordinates")
+        raise Unsupported("no public place with several visitors has coordinates")
     by_region = np.bincount(data.region, visits)
     views = {"All regions": visits > 0} if np.count_nonzero(by_region) > 1 else {}
     top = by_region.argmax()
     views[label(data.region_names[top])] = (visits > 0) & (data.region == top)
     panels = [partial(_density, lat=lat[s], lon=lon[s], visits=visits[s], title=t) for t, s in views.items()]
-    caption = "Where the training check-ins are. Private places and the outermost 0.2% are left out."
+    caption = (
+        "Where the training check-ins are. Private and little-visited places, and the outermost 0.2%, "
+        "are left out."
+    )
     return [chart(caption, *panels, height=4.2)]
 
 

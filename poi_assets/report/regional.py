@@ -32,10 +32,11 @@ def _topics(board: Board) -> tuple[Dataset, Topics]:
 
 
 def top_terms(board: Board) -> list[Block]:
-    topics = _topics(board)[1]
+    data, topics = _topics(board)
+    terms = topics.top_terms(data.well_known)
     share = topics.theta.mean(axis=0, dtype=float)
     largest = np.argsort(-share, kind="stable")[:TOPICS]
-    rows: list[Row] = [[int(topic), f"{share[topic]:.1%}", topics.top_terms[topic]] for topic in largest]
+    rows: list[Row] = [[int(topic), f"{share[topic]:.1%}", terms[topic]] for topic in largest]
     caption = f"The {len(rows)} largest of {len(share)} topics, by their share of users' interests."
     return [Table("tlpmf-table-4", caption, ["Topic", "Share", "Top terms"], rows)]
 

@@ -11,14 +11,14 @@ from poi_assets.serving import explore
 from poi_assets.serving.options import ServerOptions
 from poi_assets.serving.query import Box, Parameters, Query, SimilarQuery, TopicsQuery, UserQuery, UserSearch
 from poi_assets.serving.ranker import Ranker
-from poi_assets.serving.shelf import Shelf, Unavailable
+from poi_assets.serving.shelf import Shelf, Unavailable, available
 from poi_assets.serving.wire import Outcome, Recommendation, described, from_address, json_body, respond
 from poi_assets.store.fits import fits
 
 MAX_BATCH = 1_000
 MAX_BATCH_PLACES = 100_000
 INLINE_PLACES = 100
-"""A list up to this deep takes less time than handing it to a thread would add."""
+"""A query up to this size takes less time than handing it to a thread would add."""
 
 
 def status_of(error: Exception) -> int:
@@ -34,8 +34,10 @@ def _batch(body: Any) -> list[Query]:
             queries.append(Query.of(values))
         except UserError as error:
             raise UserError(f"Query {number}: {error}") from None
-    if sum(query.offset + query.n for query in queries) > MAX_BATCH_PLACES:
-        raise UserError(f"A batch's n and offset may add up to {MAX_BATCH_PLACES:,}. Send smaller batches.")
+    if sum(query.size for query in queries) > MAX_BATCH_PLACES:
+        raise UserError(
+            f"A batch's n, offset and ids may add up to {MAX_BATCH_PLACES:,}. Send smaller batches."
+        )
     return queries
 
 
@@ -46,23 +48,22 @@ def add_routes(app: FastAPI, shelf: Shelf, options: ServerOptions) -> None:
 
     async def recommend(dataset: str, query: Query) -> Response:
         ranker = shelf.at_hand(dataset, query.model)
-        if ranker and query.offset + query.n <= INLINE_PLACES and (rules := ranker.catalogue.unchanged()):
+        if ranker and query.size <= INLINE_PLACES and (rules := ranker.catalogue.unchanged()):
             return respond(ranker.recommend(query, rules), ranker.fit)
         return await run_in_threadpool(answer, dataset, query, Ranker.recommend)
 
     def outcomes(dataset: str, body: Any) -> Response:
         queries = _batch(body)
-        first = shelf.ranker(dataset, queries[0].model if queries else None)
         recommender = shelf.recommender(dataset)  # one version answers the whole batch
-        results = []
+        results, first = [], None
         for query in queries:
             try:
-                results.append(
-                    {"status": 200, "recommendations": recommender.ranker(query.model).recommend(query)}
-                )
-            except UserError as error:
+                ranker = available(recommender, query.model)
+                first = first or ranker.fit
+                results.append({"status": 200, "recommendations": ranker.recommend(query)})
+            except (UserError, Unavailable) as error:
                 results.append({"status": status_of(error), "detail": str(error)})
-        return respond(results, first.fit)
+        return respond(results, first)
 
     async def recommendations(request: Request) -> Response:
         """The best places for a user, a newcomer's visits, or a visitor."""
@@ -73,7 +74,7 @@ def add_routes(app: FastAPI, shelf: Shelf, options: ServerOptions) -> None:
         return await recommend(request.path_params["dataset"], Query.of(await json_body(request)))
 
     async def batch(request: Request) -> Response:
-        """Many queries at once. One unknown user does not fail the others."""
+        """Many queries at once. An unknown user or model does not fail the others."""
         return await run_in_threadpool(outcomes, request.path_params["dataset"], await json_body(request))
 
     def add(path: str, route: Callable[[Request], Any], **about: Any) -> None:

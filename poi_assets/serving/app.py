@@ -51,6 +51,8 @@ def application(shelf: Shelf, options: ServerOptions, ready: threading.Event) ->
         version=version("poi-assets"),
         redoc_url=None,
         redirect_slashes=False,
+        # OpenTelemetry's spans and logs would hold the query string, with its user and position.
+        telemetry={"tracing": False, "operation_spans": False, "logs": False, "auto_configure": False},
     )
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)

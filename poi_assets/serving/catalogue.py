@@ -26,7 +26,7 @@ def stamp(path: str | Path) -> Stamp:
     return found.st_ino, found.st_mtime_ns, found.st_size
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Restrictions:
     """Masks over one fit's POIs, and a test for erased users."""
 

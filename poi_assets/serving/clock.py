@@ -1,13 +1,19 @@
 """From the time in a query to the time on the wall of the place."""
 
+import math
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
+from functools import cache, lru_cache
+
+from duckdb import DuckDBPyConnection
 
 from poi_assets.data.dataset import NO_TIME
 from poi_assets.serving.directory import Directory
 from poi_assets.serving.query import Query
+from poi_assets.store.sql import connect
 
 EPOCH = datetime(1970, 1, 1)
+QUARTER_HOUR = 900
+"""Clocks change only at whole quarters of an hour."""
 
 
 def local_time(query: Query, directory: Directory, user: int, fresh: list[int]) -> int:
@@ -16,8 +22,22 @@ def local_time(query: Query, directory: Directory, user: int, fresh: list[int]) 
     if at is None or not directory.data.has_times:
         return NO_TIME
     if at.tzinfo and (zone := _zone(query, directory, user, fresh)):
-        at = at.astimezone(ZoneInfo(zone))
+        instant = math.floor(at.timestamp())
+        return instant + _offset_seconds(zone, instant - instant % QUARTER_HOUR)
     return (at.replace(tzinfo=None) - EPOCH) // timedelta(seconds=1)
+
+
+@cache
+def _calendar() -> DuckDBPyConnection:
+    return connect(threads="1")
+
+
+@lru_cache(maxsize=4096)
+def _offset_seconds(zone: str, instant: int) -> int:
+    """How far a zone's clocks are ahead of UTC. DuckDB says, as it does for check-ins that are imported."""
+    query = "SELECT epoch(timezone($zone, to_timestamp($instant)))::BIGINT - $instant"
+    with _calendar().cursor() as cursor:
+        return cursor.execute(query, {"zone": zone, "instant": instant}).fetchall()[0][0]
 
 
 def _zone(query: Query, directory: Directory, user: int, fresh: list[int]) -> str | None:

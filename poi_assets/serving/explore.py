@@ -72,12 +72,12 @@ def history(ranker: Ranker, query: UserQuery) -> list[Row]:
 
 def topics(ranker: Ranker, query: UserQuery) -> list[Row]:
     """The user's five strongest topics, each with its share of their interests and its heaviest terms."""
-    user = ranker.user(query.user, ranker.catalogue.now())
-    fitted = getattr(ranker.model, "topics", None)
-    if fitted is None:
+    rules = ranker.catalogue.now()
+    user = ranker.user(query.user, rules)
+    if (fitted := ranker.topics) is None:
         raise NotFound(f"The {ranker.fit.model} model of {ranker.fit.dataset.name} has no topics.")
-    theta = fitted.theta[user]
+    theta, terms = fitted.theta[user], ranker.top_terms(rules)
     return [
-        {"topic": topic, "weight": float(theta[topic]), "terms": fitted.top_terms[topic].split()}
+        {"topic": topic, "weight": float(theta[topic]), "terms": terms[topic].split()}
         for topic in np.argsort(-theta, kind="stable")[:TOPICS].tolist()
     ]

@@ -6,7 +6,15 @@ from contextlib import suppress
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from poi_assets.errors import UserError
 
@@ -34,13 +42,24 @@ def _id(value: Any) -> Any:
     return str(value) if hasattr(value, "__index__") and not isinstance(value, bool) else value
 
 
+def _count(ids: list[str] | None) -> int:
+    """How many ids a list holds, when each item may hold several that are joined by commas."""
+    return sum(item.count(",") + 1 for item in ids or ())
+
+
+def _within_limit(ids: list[str]) -> list[str]:
+    if _count(ids) > MAX_IDS:
+        raise ValueError(f"should have at most {MAX_IDS:,} ids, not {_count(ids):,}")
+    return ids
+
+
 def _ids(value: Any) -> Any:
     many = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
     return [_id(item) for item in (value if many else [value])]
 
 
 Id = Annotated[str, BeforeValidator(_id)]
-Ids = Annotated[list[str], Field(max_length=MAX_IDS), BeforeValidator(_ids)]
+Ids = Annotated[list[str], BeforeValidator(_ids), AfterValidator(_within_limit)]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 
 
@@ -104,6 +123,11 @@ class Query(Listing):
     """Rank only these places."""
     fallback: Annotated[bool, BeforeValidator(lambda value: value == "popular" or value)] = False
     """Treat an unknown user as a visitor, who gets what is popular there."""
+
+    @property
+    def size(self) -> int:
+        """The places that it names or asks for, which the work of answering grows with."""
+        return self.offset + self.n + sum(map(_count, (self.visited, self.exclude, self.candidates)))
 
     @model_validator(mode="after")
     def _whole_position(self) -> Self:

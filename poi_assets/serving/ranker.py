@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,9 @@ class Ranker:
     def __init__(self, fit: Fit, model: Model, directory: Directory, catalogue: Catalogue) -> None:
         self.fit, self.model, self.directory, self.catalogue = fit, model, directory, catalogue
         self.data = model.data
+        self.topics: Any = getattr(model, "topics", None)
+        self.top_terms = lru_cache(1)(lambda rules: self.topics.top_terms(~rules.private))
+        """Each topic's heaviest terms, among those of the places that are public now."""
 
     def recommend(self, query: Query, rules: Restrictions | None = None) -> list[Row]:
         """`rules` are the catalogue's, where the caller has just checked them."""

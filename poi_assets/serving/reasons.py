@@ -125,6 +125,7 @@ def _facts(
         kinds[entry] = category[other]
         for axis in range(3):
             spots[entry, axis] = xyz[other, axis]
+    public = own.indices[~private[own.indices]]  # a shared home makes nobody a peer
     for i, place in enumerate(poi):
         times, alike, closest, usual = 0.0, 0, np.inf, False
         kind, x, y, z = category[place], xyz[place, 0], xyz[place, 1], xyz[place, 2]
@@ -148,8 +149,8 @@ def _facts(
             found = _note(facts[i], found, True, NEAR_USUAL if usual else NEAR_ONCE, 10 * round(walk / 10))
         if crowded and hour >= 0:
             found = _note(facts[i], found, _busy(hours, place, hour // 6), BUSY, hour // 6)
-        if crowded and found < 2 and len(own.indices):
-            found = _note(facts[i], found, _has_peers(people, user, own.indices, visits), PEERS, 0)
+        if crowded and found < 2 and len(public):
+            found = _note(facts[i], found, _has_peers(people, user, public, visits), PEERS, 0)
         found = _note(facts[i], found, crowded, PEOPLE, len(people))
         _note(facts[i], found, len(people) == 0 and times == 0, UNVISITED, 0)
     return facts

@@ -5,7 +5,8 @@ import math
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from poi_assets.errors import NotFound, UserError
@@ -24,6 +25,24 @@ log = logging.getLogger(__name__)
 
 class Unavailable(Exception):
     """A model that exists but cannot be loaded. The fault is not the client's."""
+
+
+@contextmanager
+def _not_the_clients_fault() -> Iterator[None]:
+    try:
+        yield
+    except NotFound:
+        raise
+    except (UserError, OSError) as error:
+        raise Unavailable(str(error)) from error
+
+
+def available(recommender: Recommender, model: str | None) -> Ranker:
+    """The model, once it and the catalogue have been read."""
+    with _not_the_clients_fault():
+        ranker = recommender.ranker(model)
+        ranker.catalogue.now()
+    return ranker
 
 
 class Entry(NamedTuple):
@@ -45,19 +64,12 @@ class Shelf:
 
     def recommender(self, name: str) -> Recommender:
         """The dataset's live models. Only a dataset that has none yet makes the caller wait."""
-        dataset = self.home.dataset(name)
-        entry = self.entries.get(name)
-        return (entry if entry and entry.pointer else self._refresh(dataset)).recommender
+        with _not_the_clients_fault():
+            dataset, entry = self.home.dataset(name), self.entries.get(name)
+            return (entry if entry and entry.pointer else self._refresh(dataset)).recommender
 
     def ranker(self, name: str, model: str | None) -> Ranker:
-        try:
-            ranker = self.recommender(name).ranker(model)
-            ranker.catalogue.now()
-        except NotFound:
-            raise
-        except (UserError, OSError) as error:
-            raise Unavailable(str(error)) from error
-        return ranker
+        return available(self.recommender(name), model)
 
     def sync(self) -> None:
         """Catch up with the home folder. A dataset that fails keeps its old model and holds up no other."""

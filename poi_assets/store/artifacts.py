@@ -5,6 +5,7 @@ import importlib
 import json
 import os
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -134,7 +135,8 @@ def intact(folder: Path) -> bool:
             if (stat.st_size, stat.st_mtime_ns) != (size, written):
                 if _checksum(folder / name) != checksum:
                     return False
-                os.utime(folder / name, ns=(written, written))  # a faithful copy need not be read again
+                with suppress(OSError):  # the folder may be read-only
+                    os.utime(folder / name, ns=(written, written))  # a faithful copy need not be read again
     except (FileNotFoundError, TypeError, KeyError):
         return False
     return True

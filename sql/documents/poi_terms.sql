@@ -3,7 +3,6 @@ WITH phrases AS (
     SELECT
         poi,
         visited,
-        private,
         unnest(list_concat(tags, list_filter(
             string_split(coalesce(category_path, category), '>'),
             -- The warehouse has already put a category that is only a number among the tags.
@@ -28,7 +27,7 @@ words AS (
         ) AS term
     FROM folded
 )
-SELECT term, NOT bool_and(private) AS public, list(poi) AS pois
+SELECT term, list(poi) AS pois
 FROM phrases
 JOIN (SELECT * FROM words WHERE NOT list_contains($stop_words, term)) USING (phrase)
 GROUP BY term

@@ -139,7 +139,7 @@ def test_readiness_and_metrics(shelf):
 def test_during_an_erasure_everyone_else_is_served(own_cities):
     client = client_of(Shelf(own_cities.home))
     assert client.get(LISTS, params={"user": USER}).is_success
-    mark_forgotten(own_cities, USER)
+    mark_forgotten(own_cities, [USER])
     assert client.get(LISTS, params={"user": USER}).status_code == 404
     assert client.get("/v1/cities/users", params={"prefix": USER}).json() == []
     assert client.get(LISTS, params={"user": "owner"}).is_success

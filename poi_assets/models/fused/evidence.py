@@ -90,7 +90,8 @@ def gather(
     room = np.minimum(sizes, n).sum()
     indptr, poi = np.zeros_like(pool.offset), np.empty(room, np.int32)
     features, guesses = np.zeros((room, N_FEATURES), np.float32), np.empty(sizes.max(initial=0), np.float32)
-    n_peers = min(MAX_PEERS, max(MIN_PEERS, PEERS_PLACES * graph.places.height // len(graph.places.indices)))
+    links = max(len(graph.places.indices), 1)
+    n_peers = min(MAX_PEERS, max(MIN_PEERS, PEERS_PLACES * graph.places.height // links))
     with borrowed((len(land.people), WIDTH), (len(graph.breadth), 1), (len(groups.people), 3)) as tallies:
         _gather(asker, land, graph, groups, pool, gate, n, n_peers, *tallies, guesses, indptr, poi, features)
     return indptr, poi[: indptr[-1]], features[: indptr[-1]]

@@ -47,9 +47,8 @@ class Sources:
             places = strongest(places, MAX_LINKS)
         point = np.empty((0, 3)) if queries.point is None else queries.point
         asker = evidence.Asker(queries.user, queries.time, point, places, queries.friends, queries.frequented)
-        land = evidence.Land(
-            data.people, data.region_start, data.xyz, data.checkins, signals.timeline.regions
-        )
+        times = signals.timeline
+        land = evidence.Land(data.people, data.region_start, data.xyz, times.users, times.regions)
         indptr, poi, walks = evidence.gather(asker, land, signals.graph, signals.groups, pool, gate, n)
         return Pairs(self, queries, Candidates.separate(indptr, poi), checkins, places, walks)
 

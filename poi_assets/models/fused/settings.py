@@ -17,7 +17,7 @@ class SignalSettings(Settings):
     """Singular vectors that the low-pass graph filter keeps."""
     neighbours: int = Field(128, ge=4, le=512)
     """Similar places kept for each place."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(0, ge=0, lt=2**32)
 
 
 class FusedSettings(Settings):
@@ -39,11 +39,11 @@ class FusedSettings(Settings):
     """The most validation queries that each ensemble learns from."""
     trees: int = Field(80, ge=1, le=2000)
     leaves: int = Field(16, ge=2, le=32)
-    learning_rate: float = Field(0.1, gt=0, le=1)
+    learning_rate: float = Field(0.1, ge=1e-4, le=1)
     networks: int = Field(3, ge=1, le=16)
     hidden: int = Field(32, ge=1, le=256)
     """Hidden units in each network."""
-    penalty: float = Field(28, gt=0)
+    penalty: float = Field(28, ge=1e-3, le=1e4)
     """The L2 penalty on the networks' weights, given 10,000 labels. It doubles with a quarter as many."""
     tree_weight: float = Field(0.3, ge=0, le=1)
     """The trees' share of the score; the networks have the rest."""

@@ -77,7 +77,7 @@ TRAITS = {
 def fit_signals(data: Dataset, settings: SignalSettings) -> FusionSignals:
     graph, groups = _graph(data, settings), _groups(data)
     rank = max(4, min(settings.rank, FILTER_FLOATS // data.n_pois, data.n_users // 4))
-    spectrum = low_pass(unweighted(data.visits), data.n_pois, rank, settings.seed)
+    spectrum = low_pass(unweighted(data.shared_visits), data.n_pois, rank, settings.seed)
     return FusionSignals(graph, groups, fit_timeline(data), spectrum, _traits(data, graph, spectrum))
 
 
@@ -85,10 +85,11 @@ def _graph(data: Dataset, settings: SignalSettings) -> Graph:
     rng = np.random.default_rng(settings.seed)
     places, visitors = (
         strongest(rows, MAX_LINKS, rows.values + rng.random(len(rows.values), np.float32))
-        for rows in (data.visits, data.visitors)
+        for rows in (data.shared_visits, data.visitors)
     )
     rarity = (data.people + 1) ** np.float32(-0.5)
-    breadth = np.bincount(data.visits.owners, rarity[data.visits.indices], data.n_users).astype(np.float32)
+    shared = data.shared_visits
+    breadth = np.bincount(shared.owners, rarity[shared.indices], data.n_users).astype(np.float32)
     neighbours = max(4, min(settings.neighbours, NEIGHBOUR_ENTRIES // data.n_pois))
     similar = similar_places(places, visitors, neighbours)
     return Graph(places, visitors, rarity, breadth, similar, _same_trip(data, neighbours))
@@ -96,7 +97,8 @@ def _graph(data: Dataset, settings: SignalSettings) -> Graph:
 
 def _same_trip(data: Dataset, neighbours: int) -> Rows:
     """For each place, the share of its visitors who went straight to or from another."""
-    poi, time, user = data.checkins.poi, data.checkins.time, data.checkins.owners
+    checkins = data.shared_checkins
+    poi, time, user = checkins.poi, checkins.time, checkins.owners
     steps = np.flatnonzero(
         (user[1:] == user[:-1]) & (poi[1:] != poi[:-1]) & (time[:-1] != NO_TIME) & (time[1:] != NO_TIME)
     )
@@ -129,10 +131,11 @@ def _groups(data: Dataset) -> Groups:
 
 
 def _traits(data: Dataset, graph: Graph, spectrum: Floats) -> Floats:
-    poi, user, counts = data.visitors.owners, data.visitors.indices, data.visitors.values
+    poi, user, counts = data.visits.indices, data.visits.owners, data.visits.values
+    shared = data.shares_visits[poi]
 
     def mean_over_visitors(values: np.ndarray) -> np.ndarray:
-        return (np.bincount(poi, values, data.n_pois) + values.mean()) / (data.people + 1)
+        return (np.bincount(poi, values * shared, data.n_pois) + values.mean()) / (data.visitors.sizes + 1)
 
     kind, returning = data.category + 1, counts > 1
     returns, visitors = (np.bincount(kind[poi], weights, kind.max() + 1) for weights in (returning, None))

@@ -27,13 +27,15 @@ CATEGORY_VISITS = 5
 
 
 class Timeline(NamedTuple):
-    """When check-ins happened. Empty without times."""
+    """When the shared check-ins happened."""
 
     indptr: Longs
     time: Longs
     """Per POI, ascending."""
     regions: Checkins
     """One row per region."""
+    users: Checkins
+    """One row per user."""
     likeness: Floats
     """hour × hour of the week × LIKENESSES"""
     usual: Floats
@@ -51,12 +53,15 @@ def _likeness() -> Floats:
 
 
 def fit_timeline(data: Dataset) -> Timeline:
-    order = np.flatnonzero(data.checkins.time != NO_TIME)
-    order = order[np.argsort(data.checkins.time[order], kind="stable")]
-    poi, time = data.checkins.poi[order], data.checkins.time[order]
+    checkins = data.shared_checkins
+    order = np.flatnonzero(checkins.time != NO_TIME)
+    order = order[np.argsort(checkins.time[order], kind="stable")]
+    poi, time = checkins.poi[order], checkins.time[order]
     order = np.argsort(data.region[poi], kind="stable")
     region_sizes = np.bincount(data.region[poi], minlength=len(data.region_names))
     regions = Checkins(pointers(region_sizes), poi[order], time[order], np.empty(0, np.float32))
+
+    users = checkins._replace(visits=regions.visits)
 
     shares = np.zeros((data.category.max() + 2, HOURS))
     np.add.at(shares, (data.category[data.hours.owners], data.hours.indices), data.hours.values)
@@ -66,7 +71,7 @@ def fit_timeline(data: Dataset) -> Timeline:
     likeness = _likeness()
     usual = np.ascontiguousarray(np.einsum("cv,hvk->chk", shares, likeness), np.float32)
     indptr = pointers(np.bincount(poi, minlength=data.n_pois))
-    return Timeline(indptr, time[np.argsort(poi, kind="stable")], regions, likeness, usual)
+    return Timeline(indptr, time[np.argsort(poi, kind="stable")], regions, users, likeness, usual)
 
 
 @kernel

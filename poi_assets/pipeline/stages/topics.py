@@ -9,14 +9,9 @@ from poi_assets.models.topics import Topics, TopicSettings, fit_topics
 from poi_assets.pipeline.stage import Notes, stage
 
 
-def _pois_per_term(documents: PoiDocuments) -> np.ndarray:
-    copies = np.bincount(documents.document, minlength=documents.counts.height)
-    return np.bincount(documents.counts.indices, copies[documents.counts.owners], documents.vocabulary.height)
-
-
-def note_poi_documents(documents: PoiDocuments) -> Notes:
-    terms = documents.vocabulary.with_columns(pois=_pois_per_term(documents).astype(np.int64))
-    shown = terms.filter("public").drop("public")
+def note_poi_documents(documents: PoiDocuments, data: Dataset) -> Notes:
+    terms = documents.vocabulary.with_columns(pois=documents.pois_per_term(data.well_known))
+    shown = terms.filter(pl.col("pois") > 0)
     sizes = documents.counts.sizes[documents.document]
     return Notes(
         metrics={
@@ -30,11 +25,8 @@ def note_poi_documents(documents: PoiDocuments) -> Notes:
 
 
 def terms_come_from_visited_pois(documents: PoiDocuments, data: Dataset) -> bool:
-    """The vocabulary is exactly the terms of the POIs that this fit has seen visited."""
-    visited = np.zeros(documents.counts.height, np.bool_)
-    visited[documents.document[data.people > 0]] = True
-    used = documents.counts.indices[np.repeat(visited, documents.counts.sizes)]
-    return bool(np.bincount(used, minlength=documents.vocabulary.height).all())
+    """The vocabulary is exactly the terms of the public POIs that this fit has seen visited."""
+    return bool(documents.pois_per_term(data.visitors.sizes > 0).all())
 
 
 @stage(group="topics", describe=note_poi_documents, checks=[terms_come_from_visited_pois])
@@ -67,10 +59,9 @@ def user_documents(data: Dataset, pois: PoiDocuments) -> UserDocuments:
     return describe_users(data, pois)
 
 
-def note_topics(topics: Topics) -> Notes:
-    top_terms = pl.DataFrame(
-        {"share": topics.theta.mean(axis=0, dtype=float).round(3), "terms": topics.top_terms}
-    )
+def note_topics(topics: Topics, data: Dataset) -> Notes:
+    share = topics.theta.mean(axis=0, dtype=float).round(3)
+    top_terms = pl.DataFrame({"share": share, "terms": topics.top_terms(data.well_known)})
     return Notes(
         metrics={
             "topics": topics.settings.k,
