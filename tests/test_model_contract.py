@@ -1,6 +1,7 @@
 """What every registered model must do."""
 
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -127,3 +128,42 @@ def test_changing_the_test_part_changes_no_model(twins, name):
         times = np.full(real.data.n_users + 1, time)
         lists = (top_n(one, everyone(one.data, time=times, revisits=revisits), 20) for one in (real, noise))
         np.testing.assert_array_equal(*lists)
+
+
+@pytest.fixture(scope="module")
+def households(town, tmp_path_factory):
+    """Two datasets that differ in who lives with whom, and in when two people came to a rare place."""
+    a, b, c, d = town.checkins["user_id"].value_counts().sort("count", "user_id")["user_id"][-4:]
+    first, start = town.checkins["poi_id"].mode().sort()[0], town.checkins["local_time"].min()
+    spot = town.pois.filter(poi_id=first).select("lat", "lon", "category", "category_path")
+    homes = spot.select("lat", "lon", category=pl.lit("Home (private)"))
+    planted = [homes.with_columns(poi_id=pl.lit(home), tags=pl.lit([home])) for home in ("east", "west")]
+    planted.append(spot.with_columns(poi_id=pl.lit("rare")))
+    root, evening = tmp_path_factory.mktemp("households"), datetime.fromtimestamp(EVENING, UTC)
+    for name, residents, hours in (("one", (a, b, c, d), 1), ("other", (a, c, b, d), -58)):
+        rows = [(user, "east" if i < 2 else "west", start) for i, user in enumerate(residents)]
+        for user in ("guest", "second guest"):
+            rows += [(user, first, evening.replace(tzinfo=None) - timedelta(hours=2))]
+            rows += [(user, "rare", evening.replace(tzinfo=None) - timedelta(hours=hours))]
+        friends = pl.DataFrame({"user_id": [a, a, a, a], "friend_id": [b, c, "guest", "second guest"]})
+        replace(
+            town,
+            checkins=pl.concat([town.checkins, pl.DataFrame(rows, town.checkins.schema, orient="row")]),
+            pois=pl.concat([town.pois, *planted], how="diagonal"),
+            friendships=pl.concat([town.friendships, friends]),
+        ).write(root / name)
+        add(Home(root / "home").slot(name), [root / name])
+    return [Home(root / "home").dataset(name) for name in ("one", "other")]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_no_score_depends_on_who_shares_a_home_or_on_when_others_came_to_a_rare_place(households, name):
+    def scores(dataset, time):
+        model = built(dataset, Resolver(Trial(name, "standard", ()), "full").model())
+        users = np.flatnonzero(~model.data.users["user_id"].str.ends_with("guest"))
+        queries = Queries.of(model.data, users, np.full(len(users), time), revisits=True)
+        public = np.flatnonzero(~model.data.private).astype(np.int32)
+        return model.score(queries, Candidates.shared(public, len(users)))
+
+    for time in (NO_TIME, EVENING):
+        np.testing.assert_allclose(*(scores(dataset, time) for dataset in households), rtol=1e-4, atol=1e-6)

@@ -24,6 +24,8 @@ class PoiDocuments:
     """document × term. POIs with the same words share one document."""
     document: Ints
     """Each POI's document."""
+    well_known: Bools
+    """The POIs whose words a log or a report may show."""
 
     def pois_per_term(self, places: Bools) -> Longs:
         """How many of the marked POIs have each term."""
@@ -65,7 +67,7 @@ def describe_pois(data: Dataset) -> PoiDocuments:
     by_poi.sum_duplicates()
     counts = Rows(by_poi.indptr.astype(np.int64), by_poi.indices.astype(np.int32, copy=False), by_poi.data)
     first, document = _distinct(counts, terms.height)
-    return PoiDocuments(terms.select("term"), counts.take(first), document)
+    return PoiDocuments(terms.select("term"), counts.take(first), document, data.well_known)
 
 
 def _distinct(rows: Rows, width: int) -> tuple[Ints, Ints]:

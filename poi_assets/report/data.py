@@ -77,8 +77,8 @@ def summary(name: str, split: Split, papers: list[Row]) -> list[Block]:
 def density_map(split: Split) -> list[Block]:
     data = split.data
     lat, lon = (data.pois[axis].to_numpy() for axis in ("lat", "lon"))
-    visits = np.bincount(data.visits.indices, data.visits.values, data.n_pois)
-    visits *= data.well_known & np.isfinite(lat)
+    drawn = data.well_known & np.isfinite(lat)
+    visits = np.where(drawn, np.bincount(data.visits.indices, data.visits.values, data.n_pois), 0.0)
     if not visits.any():
         raise Unsupported("no public place with several visitors has coordinates")
     by_region = np.bincount(data.region, visits)

@@ -5,12 +5,14 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from datetime import datetime
 
 import httpx
 import polars as pl
+from fastapi.testclient import TestClient
 
 from poi_assets.data.documents import describe_pois, describe_users
 from poi_assets.data.popularity import score_popularity
@@ -21,6 +23,8 @@ from poi_assets.models.factors import TlPmfSettings
 from poi_assets.models.maps import Maps, MapsSettings, fit_maps
 from poi_assets.models.tlpmf import TlPmf, fit_tlpmf
 from poi_assets.models.topics import TopicSettings, fit_topics
+from poi_assets.serving.app import application
+from poi_assets.serving.options import ServerOptions
 from poi_assets.store import artifacts
 from poi_assets.store.fits import Publication, publish
 
@@ -45,6 +49,7 @@ def write_files(folder):
         "=1+1": ("Formula", "Diner"),
         "a,b": ("Comma", "Diner"),
         "unvisited": ("Just opened", "Diner"),
+        "studio": ("Atelier", "Werkstatt"),
         "breakfast": ("Early bird", "Diner"),
     }
     extra = pl.DataFrame(
@@ -94,6 +99,11 @@ def fit_and_publish(dataset, version="1", champion="maps"):
         for name, model in zip(MODELS, (Maps, TlPmf, Popularity), strict=True)
     }
     publish(dataset, Publication(version, champion, recipes))
+
+
+def client_of(shelf, ready=None, **options):
+    app = application(shelf, ServerOptions(**options), ready or threading.Event())
+    return TestClient(app, base_url="http://127.0.0.1")
 
 
 def wait_for(condition, seconds=180):

@@ -1,22 +1,24 @@
 import json
 import threading
+from datetime import UTC, datetime
 
 import pytest
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from poi_assets.serving.app import application
-from poi_assets.serving.options import ServerOptions
+from poi_assets.serving.clock import local_time
+from poi_assets.serving.query import Query
+from poi_assets.serving.ranker import Ranker
 from poi_assets.serving.shelf import Shelf
 from poi_assets.store.fits import publication_file
 from poi_assets.store.warehouse import mark_forgotten
-from tests.serving.helpers import HERE, SECRETS, USER
+from tests.serving.helpers import HERE, SECRETS, USER, client_of
 
 LISTS = "/v1/cities/recommendations"
-
-
-def client_of(shelf, ready=None, **options):
-    app = application(shelf, ServerOptions(**options), ready or threading.Event())
-    return TestClient(app, base_url="http://127.0.0.1")
 
 
 @pytest.fixture(scope="module")
@@ -76,11 +78,13 @@ def test_a_bad_request_names_its_cause(client, path, status, cause):
         ("[" * 100_000, 422, "not JSON"),
         ('[{}, {"lat": NaN, "lon": 0}]', 422, "Query 2: lat"),
         ('[{"visited": {"a": 1}}]', 422, "visited"),
+        (json.dumps([{"visited": ",".join("a" * 10_001)}]), 422, "at most 10,000 ids, not 10,001"),
+        (json.dumps([{"exclude": ",".join("a" * 10_000)}] * 11), 422, "smaller batches"),
         ("[7]", 422, "object"),
         (json.dumps([{}] * 1001), 422, "up to 1,000"),
         (json.dumps([{"n": 1000}] * 101), 422, "smaller batches"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_bad_body_names_its_cause(client, body, status, cause):
     response = client.post(f"{LISTS}/batch", content=body)
@@ -154,3 +158,44 @@ def test_a_publication_that_cannot_be_loaded_leaves_the_old_one_serving(own_citi
     assert "missing or damaged" in caplog.text
     assert client.get(LISTS).headers["X-Model-Version"] == "1"
     assert client_of(Shelf(own_cities.home)).get(LISTS).status_code == 503
+
+
+def test_an_unknown_model_fails_only_its_own_entry_of_a_batch(client):
+    response = client.post(f"{LISTS}/batch", json=[{"model": "oracle"}, {"user": USER}])
+    assert [outcome["status"] for outcome in response.json()] == [404, 200]
+
+
+@pytest.mark.parametrize("name", ["visited", "candidates", "exclude"])
+def test_a_query_with_many_ids_is_answered_off_the_event_loop(client, monkeypatch, name):
+    on_the_loop, recommend = [], Ranker.recommend
+
+    def watched(*arguments):
+        on_the_loop.append(not threading.current_thread().name.startswith("AnyIO worker"))
+        return recommend(*arguments)
+
+    client.get(LISTS)
+    monkeypatch.setattr(Ranker, "recommend", watched)
+    for ids in ("script", ",".join(["script"] * 500)):
+        assert client.post(LISTS, json={name: ids}).is_success
+    assert on_the_loop == [True, False]
+
+
+def test_no_trace_of_a_request_is_made(shelf, monkeypatch):
+    provider, spans = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(spans))
+    monkeypatch.setattr(trace, "get_tracer_provider", lambda: provider)
+    assert client_of(shelf).get(LISTS, params={"user": USER}).is_success
+    assert not spans.get_finished_spans()
+    TestClient(FastAPI()).get("/")
+    assert spans.get_finished_spans(), "FastAPI no longer traces by default, so this test sees nothing"
+
+
+@pytest.mark.parametrize(("lat", "lon"), [(49.28, -123.12), (43.24, 76.95), (-25.28, -57.63), (27.7, 85.3)])
+@pytest.mark.parametrize("month", [1, 7])
+def test_a_query_and_an_import_agree_on_the_local_time(home, poi, tmp_path, recommender, lat, lon, month):
+    instant = datetime(datetime.now().year - (month > 1), month, 1, 3, 20, tzinfo=UTC)
+    (tmp_path / "one.csv").write_text(f"user,poi,time,lat,lon\nu,p,{instant.isoformat()},{lat},{lon}\n")
+    poi("add", "one", tmp_path / "one.csv")
+    imported = int(poi("sql", "one", "SELECT epoch(local_time)::BIGINT FROM checkins").out.split()[1])
+    query = Query.of({"lat": lat, "lon": lon, "at": instant})
+    assert local_time(query, recommender.ranker().directory, -1, []) == imported

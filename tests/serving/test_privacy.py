@@ -3,8 +3,9 @@ import pytest
 
 from poi_assets import Recommender
 from poi_assets.errors import NotFound
+from poi_assets.serving.shelf import Shelf
 from poi_assets.store.warehouse import mark_forgotten
-from tests.serving.helpers import HERE, MODELS, SECRETS, USER
+from tests.serving.helpers import FRIDAY_EVENING, HERE, MODELS, SECRETS, TUESDAY_MORNING, USER, client_of
 
 
 def ids(frame):
@@ -77,3 +78,34 @@ def test_an_erased_user_is_unknown_at_once(own_cities, poi, tmp_path):
     assert poi("export", "cities", tmp_path / "all.parquet").code == 0
     users = set(pl.read_parquet(tmp_path / "all.parquet")["user_id"])
     assert USER not in users and "owner" in users
+
+
+def test_the_words_of_a_place_that_becomes_a_home_leave_the_topics_at_once(own_cities, poi, tmp_path):
+    client = client_of(Shelf(own_cities.home))
+
+    def words():
+        answers = (client.get("/v1/cities/topics", params={"user": user}).json() for user in (USER, "owner"))
+        return {term for topics in answers for topic in topics for term in topic["terms"]}
+
+    assert "b" in words()  # of the category "<b Club"
+    (tmp_path / "new.csv").write_text("user,poi,time,category\nnew,script,2024-05-01 12:00,Home (private)\n")
+    assert poi("add", "cities", tmp_path / "new.csv", "--append").code == 0
+    assert "b" not in words() and words()
+
+
+def test_a_fifth_day_makes_a_little_visited_place_private_at_once(own_cities, poi, tmp_path):
+    recommender = Recommender.load("cities")
+    rows = [f"new,studio,2024-05-0{day} 12:00" for day in range(1, 6)]
+    for days, listed in ((rows[:4], 1), (rows[4:], 0)):
+        (tmp_path / "new.csv").write_text("\n".join(["user,poi,time", *days]))
+        assert poi("add", "cities", tmp_path / "new.csv", "--append").code == 0
+        assert len(recommender.recommend(candidates=["studio"])) == listed
+
+
+def test_a_visitors_score_for_a_rare_place_is_the_same_at_every_hour(recommender):
+    times = (FRIDAY_EVENING, TUESDAY_MORNING)
+    rare, busy = (
+        {recommender.recommend(candidates=[poi], at=at)["score"][0] for at in times}
+        for poi in ("a,b", "script")
+    )
+    assert len(rare) == 1 and len(busy) == 2

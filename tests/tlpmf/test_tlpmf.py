@@ -219,9 +219,8 @@ def test_words_that_only_private_places_have_are_never_shown(train):
     pois = pl.DataFrame(
         {"poi_id": ["h", "b"], "category": ["Home (private)", "Bar"], "tags": [["Smith", "cosy"], ["cosy"]]}
     )
-    topics = train(dataset_of(pois.select("poi_id", user_id=pl.lit("u")), pois)).topics
+    data = dataset_of(pois.select("poi_id").join(pl.DataFrame({"user_id": list("uvw")}), how="cross"), pois)
+    topics = train(data).topics
     assert {word for terms in topics.top_terms(~data.private) for word in terms.split()} == {"bar", "cosy"}
-    assert set(topic_stages.note_poi_documents(topics.documents).previews["commonest_terms"]["term"]) == {
-        "bar",
-        "cosy",
-    }
+    shown = topic_stages.note_poi_documents(topics.documents).previews["commonest_terms"]
+    assert set(shown["term"]) == {"bar", "cosy"}

@@ -9,8 +9,8 @@ from poi_assets.models.topics import Topics, TopicSettings, fit_topics
 from poi_assets.pipeline.stage import Notes, stage
 
 
-def note_poi_documents(documents: PoiDocuments, data: Dataset) -> Notes:
-    terms = documents.vocabulary.with_columns(pois=documents.pois_per_term(data.well_known))
+def note_poi_documents(documents: PoiDocuments) -> Notes:
+    terms = documents.vocabulary.with_columns(pois=documents.pois_per_term(documents.well_known))
     shown = terms.filter(pl.col("pois") > 0)
     sizes = documents.counts.sizes[documents.document]
     return Notes(
@@ -59,9 +59,9 @@ def user_documents(data: Dataset, pois: PoiDocuments) -> UserDocuments:
     return describe_users(data, pois)
 
 
-def note_topics(topics: Topics, data: Dataset) -> Notes:
+def note_topics(topics: Topics) -> Notes:
     share = topics.theta.mean(axis=0, dtype=float).round(3)
-    top_terms = pl.DataFrame({"share": share, "terms": topics.top_terms(data.well_known)})
+    top_terms = pl.DataFrame({"share": share, "terms": topics.top_terms(topics.documents.well_known)})
     return Notes(
         metrics={
             "topics": topics.settings.k,
