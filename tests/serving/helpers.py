@@ -59,7 +59,7 @@ def write_files(folder):
             "lat": HERE[0] + i * 1e-4,
             "lon": HERE[1],
             "category": category,
-            "private": poi == "flagged",
+            "private": poi == "flagged" or None,
         }
         for i, (poi, (name, category)) in enumerate(planted.items(), 1)
     )

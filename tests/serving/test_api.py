@@ -196,6 +196,6 @@ def test_a_query_and_an_import_agree_on_the_local_time(home, poi, tmp_path, reco
     instant = datetime(datetime.now().year - (month > 1), month, 1, 3, 20, tzinfo=UTC)
     (tmp_path / "one.csv").write_text(f"user,poi,time,lat,lon\nu,p,{instant.isoformat()},{lat},{lon}\n")
     poi("add", "one", tmp_path / "one.csv")
-    imported = int(poi("sql", "one", "SELECT epoch(local_time)::BIGINT FROM checkins").out.split()[1])
+    imported = int(poi("sql", "one", "SELECT epoch(local_time)::BIGINT AS t FROM checkins").out.split()[1])
     query = Query.of({"lat": lat, "lon": lon, "at": instant})
     assert local_time(query, recommender.ranker().directory, -1, []) == imported

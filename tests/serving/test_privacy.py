@@ -5,7 +5,16 @@ from poi_assets import Recommender
 from poi_assets.errors import NotFound
 from poi_assets.serving.shelf import Shelf
 from poi_assets.store.warehouse import mark_forgotten
-from tests.serving.helpers import FRIDAY_EVENING, HERE, MODELS, SECRETS, TUESDAY_MORNING, USER, client_of
+from tests.serving.helpers import (
+    CITIES,
+    FRIDAY_EVENING,
+    HERE,
+    MODELS,
+    SECRETS,
+    TUESDAY_MORNING,
+    USER,
+    client_of,
+)
 
 
 def ids(frame):
@@ -87,10 +96,12 @@ def test_the_words_of_a_place_that_becomes_a_home_leave_the_topics_at_once(own_c
         answers = (client.get("/v1/cities/topics", params={"user": user}).json() for user in (USER, "owner"))
         return {term for topics in answers for topic in topics for term in topic["terms"]}
 
-    assert "b" in words()  # of the category "<b Club"
-    (tmp_path / "new.csv").write_text("user,poi,time,category\nnew,script,2024-05-01 12:00,Home (private)\n")
+    assert "bacon" in words()
+    places = CITIES.pois.filter(pl.col("tags").list.contains("bacon")).select("poi_id")
+    rows = places.with_columns(user=pl.lit("new"), time=FRIDAY_EVENING, category=pl.lit("Home (private)"))
+    rows.write_csv(tmp_path / "new.csv")
     assert poi("add", "cities", tmp_path / "new.csv", "--append").code == 0
-    assert "b" not in words() and words()
+    assert "bacon" not in words() and words()
 
 
 def test_a_fifth_day_makes_a_little_visited_place_private_at_once(own_cities, poi, tmp_path):
