@@ -8,6 +8,7 @@ import dagster as dg
 
 from poi_assets.assets.factory import build_assets, partition_key
 from poi_assets.assets.instance import claim, close_abandoned, list_datasets, open_instance
+from poi_assets.assets.signals import watching_signals
 from poi_assets.assets.step import Events, step
 from poi_assets.errors import UserError
 from poi_assets.pipeline.build import Builder
@@ -36,7 +37,7 @@ def materialize(
 ) -> None:
     """Materialize the nodes in order. `starting` gives a context manager to wrap each in."""
     dataset = plan.dataset
-    with open_instance(dataset.home) as instance:
+    with watching_signals() as stop_if_asked, open_instance(dataset.home) as instance:
         close_abandoned(instance, dataset)
         list_datasets(instance, dataset.home)
 
@@ -51,6 +52,7 @@ def materialize(
             for name, asset in build_assets(nodes, execute, linked=False).items()
         }
         for node in nodes:
+            stop_if_asked()
             with starting(node), _plain_errors():
                 jobs[node.stage.asset].execute_in_process(
                     QUIET, instance, partition_key(dataset.name, node), tags=claim(dataset) | (tags or {})

@@ -1,0 +1,34 @@
+"""Stopping on Ctrl-C or SIGTERM between Dagster runs. Dagster drops a signal that comes as a run ends."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+STOPPING = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextmanager
+def watching_signals() -> Iterator[Callable[[], None]]:
+    """Gives a function that raises KeyboardInterrupt if a signal has come, whichever handler got it."""
+    reader, writer = os.pipe()
+
+    def stop_if_asked() -> None:
+        with suppress(BlockingIOError):
+            if set(os.read(reader, 1 << 16)) & set(STOPPING):
+                raise KeyboardInterrupt
+
+    with ExitStack() as stack:
+        for end in (reader, writer):
+            os.set_blocking(end, False)
+            stack.callback(os.close, end)
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writer))
+            # Dagster leaves SIGTERM with the handler of SIGINT, which a background job ignores.
+            for number in STOPPING:
+                stack.callback(signal.signal, number, signal.getsignal(number))
+            if not callable(signal.getsignal(signal.SIGINT)):
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+        yield stop_if_asked
+        stop_if_asked()
