@@ -1,5 +1,13 @@
 """The failures that are not bugs."""
 
+import re
+from pathlib import Path
+
+
+def redacted(text: str) -> str:
+    """The text without the login of any address in it."""
+    return re.sub(r"(?<=://)[^\s/@:]*:\S*@", "", text)
+
 
 class UserError(ValueError):
     """A mistake in what the user gave. The message says what is wrong, where, and what to do."""
@@ -7,6 +15,20 @@ class UserError(ValueError):
 
 class NotFound(UserError):
     """A dataset, user, place or model that does not exist."""
+
+
+class Damaged(UserError):
+    """A file of the home folder that cannot be read."""
+
+    def __init__(self, file: Path, remedy: str) -> None:
+        super().__init__(file, remedy)
+
+    def __str__(self) -> str:
+        return "{} is damaged. {}".format(*self.args)
+
+
+class MlflowUnavailable(UserError):
+    """The MLflow server is down, or refuses us."""
 
 
 class Unsupported(Exception):

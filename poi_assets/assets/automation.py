@@ -13,10 +13,10 @@ from poi_assets.assets.refresh import refresh
 from poi_assets.data.health import data_age
 from poi_assets.errors import UserError
 from poi_assets.operations import Operations
-from poi_assets.pipeline import experiment, inbox, registry
+from poi_assets.pipeline import erasure, experiment, inbox, registry
 from poi_assets.pipeline.graph import digest
 from poi_assets.pipeline.plan import Plan, goal, targets_of
-from poi_assets.pipeline.tracking import SCHEDULED_TAG
+from poi_assets.pipeline.tracking import SCHEDULED_TAG, experiments
 from poi_assets.store import current, fits, warehouse
 from poi_assets.store.home import DatasetHome, Home
 
@@ -33,6 +33,14 @@ def _request(job: str, dataset: DatasetHome, key: str) -> dg.RunRequest:
     return dg.RunRequest(f"{dataset.name}:{key}", config, tags=SCHEDULED | {DATASET_TAG: dataset.name})
 
 
+def serving_experiments(home: Home) -> set[str]:
+    found = {current.DEFAULT_EXPERIMENT}
+    for name in home.names():
+        with suppress(UserError):  # one dataset's damaged file must not take the others' schedules down
+            found.add(current.serving_experiment(home.slot(name)))
+    return found
+
+
 def signature(home: Home) -> str:
     """Changes with anything that the definitions are built from."""
     files = [
@@ -40,17 +48,15 @@ def signature(home: Home) -> str:
         for name, path in experiment.files(home).items()
         if path.exists()
     ]
-    return digest(
-        files, sorted({current.serving_experiment(home.slot(name)) for name in home.names()} - {"default"})
-    )
+    return digest(files, sorted(serving_experiments(home)))
 
 
 def _needs_work(dataset: DatasetHome) -> bool:
     try:
         stale = Plan(dataset).stale(goal(dataset, targets_of(dataset)))
+        return bool(stale) or erasure.pending(dataset) or fits.owes_mlflow(dataset)
     except UserError:
         return True  # its run fails with the cause, where it is seen
-    return bool(stale) or fits.erasure_marker(dataset).exists()
 
 
 def _report_age(instance: dg.DagsterInstance, dataset: DatasetHome) -> None:
@@ -144,17 +150,25 @@ def sensors(
                 # The hour is in the key so that a run that died before reading them is tried again.
                 yield _request("refresh", dataset, digest(stamps, time.time() // 3600)[:12])
 
-    @dg.sensor(minimum_interval_seconds=SENSOR_SECONDS, default_status=running)
-    def home_folder(context: dg.SensorEvaluationContext) -> dg.SkipReason:
-        """Keeps up with new datasets, edited experiment files and a moved `champion` alias."""
+    @dg.sensor(job=job["gc"], minimum_interval_seconds=SENSOR_SECONDS, default_status=running)
+    def home_folder(context: dg.SensorEvaluationContext) -> dg.SkipReason | dg.RunRequest:
+        """Keeps up with new datasets, edited experiment files, a moved alias, and what MLflow is owed."""
         list_datasets(context.instance, home)
         origin = context.code_location_origin
         if origin and signature(home) != loaded:
             # From a thread, as the reload ends the very process that is answering this tick.
             threading.Thread(target=origin.reload_location, args=[context.instance], daemon=True).start()
             return dg.SkipReason("The experiments have changed: reloading.")
-        for name in home.names():
-            registry.follow_alias(home.slot(name))
-        return dg.SkipReason("\n".join(broken.values()) or "Nothing has changed.")
+        problems = list(broken.values())
+        for dataset in map(home.slot, home.names()):
+            try:
+                registry.follow_alias(dataset)
+                if fits.owes_mlflow(dataset) and not unfinished(context.instance, dataset):
+                    experiments(dataset)  # the run is asked for only once MLflow answers
+                    # Once an hour, as a run that fails for another reason would fail again.
+                    return _request("gc", dataset, f"mlflow:{time.time() // 3600}")
+            except UserError as problem:
+                problems.append(str(problem))
+        return dg.SkipReason("\n".join(problems) or "Nothing has changed.")
 
     return [inbox_files, home_folder]

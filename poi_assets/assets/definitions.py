@@ -8,7 +8,7 @@ import dagster as dg
 from poi_assets.assets import automation
 from poi_assets.assets.factory import build_assets
 from poi_assets.assets.instance import claim
-from poi_assets.assets.refresh import bring_up
+from poi_assets.assets.refresh import bring_up, recover
 from poi_assets.assets.step import Events, step
 from poi_assets.operations import operations
 from poi_assets.pipeline import experiment
@@ -16,7 +16,6 @@ from poi_assets.pipeline.build import build
 from poi_assets.pipeline.graph import Node, in_order
 from poi_assets.pipeline.plan import Plan, targets_of
 from poi_assets.pipeline.targets import Targets
-from poi_assets.store import current
 from poi_assets.store.home import Home
 
 
@@ -24,6 +23,7 @@ def _execute(home: Home, context: dg.AssetExecutionContext, name: str, node: Nod
     """A partition launched from the UI. Anything stale upstream of it is materialized first."""
     dataset = home.dataset(name)
     context.instance.add_run_tags(context.run.run_id, claim(dataset))
+    recover(dataset)
     if node.stage.group == "serving":  # these follow the dataset's own serving experiment
         node = next(own for own in in_order(targets_of(dataset).nodes(serving=True)) if own.name == node.name)
     with dataset.lock("use", shared=True):
@@ -36,10 +36,7 @@ def build_definitions(home: Home) -> dg.Definitions:
     experiments, broken = experiment.load_all(home)
     for problem in broken.values():
         logging.getLogger(__name__).warning("Left out: %s", problem)
-    serving = {
-        current.DEFAULT_EXPERIMENT,
-        *(current.serving_experiment(home.slot(name)) for name in home.names()),
-    }
+    serving = automation.serving_experiments(home)
     nodes: list[Node] = []
     for targets in map(Targets, experiments):
         served = targets.experiment.name in serving

@@ -1,26 +1,17 @@
 """Bringing a dataset up to date. Dagster and MLflow are imported only once there is work for them."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+import logging
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
 
-from poi_assets.errors import DataChanged
-from poi_assets.pipeline.build import build
+from poi_assets.errors import DataChanged, MlflowUnavailable, UserError
+from poi_assets.pipeline import erasure
+from poi_assets.pipeline.build import Watcher, build
 from poi_assets.pipeline.cluster import on_cluster
 from poi_assets.pipeline.graph import Node
 from poi_assets.pipeline.plan import Plan, goal, targets_of
-from poi_assets.store import current, fits, warehouse
+from poi_assets.store import artifacts, current, fits, warehouse
 from poi_assets.store.home import DatasetHome
-
-
-class Watcher:
-    """Is told how a run goes."""
-
-    def planned(self, plan: Plan, nodes: list[Node]) -> None:
-        pass
-
-    @contextmanager
-    def step(self, node: Node) -> Iterator[None]:
-        yield
 
 
 def bring_up(
@@ -53,6 +44,38 @@ def bring_up(
     return len(done)
 
 
+def _tell_mlflow(dataset: DatasetHome, tags: dict[str, str] | None) -> None:
+    """Catch up on an erasure or a rollback, which the home carries out without waiting for MLflow."""
+    from poi_assets.pipeline import housekeeping, registry
+
+    if fits.mlflow_erasure_marker(dataset).exists():
+        housekeeping.purge_mlflow(dataset)
+    unrecorded = []
+    with suppress(UserError):  # the next run reports a broken experiment
+        unrecorded = Plan(dataset).unrecorded(goal(dataset, targets_of(dataset)))
+    if unrecorded:
+        bring_up(dataset, unrecorded, tags=tags)
+    registry.announce(dataset)
+    registry.follow_alias(dataset)
+
+
+def recover(
+    dataset: DatasetHome, watcher: Watcher | None = None, tags: dict[str, str] | None = None
+) -> list[Path]:
+    """Finish what earlier commands left undone. If that is an erasure, give the imported files."""
+    restored = fits.restore(dataset)
+    try:
+        return erasure.finish(dataset, watcher or Watcher())
+    finally:
+        if (restored or fits.owes_mlflow(dataset)) and not fits.erasure_marker(dataset).exists():
+            try:
+                _tell_mlflow(dataset, tags)
+            except MlflowUnavailable as problem:
+                logging.getLogger(__name__).warning(
+                    "%s It is brought up to date by the next `poi run` or `poi gc` that reaches it.", problem
+                )
+
+
 def refresh(
     dataset: DatasetHome,
     experiment: str | None = None,
@@ -61,17 +84,30 @@ def refresh(
     tags: dict[str, str] | None = None,
 ) -> int:
     """Run an experiment, by default the serving one, and count the partitions that were stale."""
+    recover(dataset, watcher, tags)
     targets = targets_of(dataset, experiment)
     done = bring_up(dataset, goal(dataset, targets), watcher, cluster, tags)
     if targets.experiment.name == current.serving_experiment(dataset):
         current.failure_file(dataset).unlink(missing_ok=True)
-        if fits.published(dataset) is None and fits.versions(dataset):
-            from poi_assets.pipeline.registry import follow_alias
-
-            follow_alias(dataset)
-            done += bring_up(dataset, goal(dataset, targets), watcher, cluster, tags)
-        if fits.erasure_marker(dataset).exists():
-            from poi_assets.pipeline.housekeeping import purge
-
-            purge(dataset)
     return done
+
+
+def switch(
+    dataset: DatasetHome, experiment: str, watcher: Watcher, cluster: str | None = None
+) -> tuple[int, str | None]:
+    """Fit an experiment, and serve it from now on if its model is accepted.
+
+    Gives the count of stale partitions, and the reason for a refusal.
+    """
+    node, done = targets_of(dataset, experiment).published, 0
+    with dataset.lock("use", shared=True):
+        while (plan := Plan(dataset)).stale(node.upstream):
+            done += bring_up(dataset, node.upstream, watcher, cluster)
+        refusal = build(plan, node).get("skipped")
+        if not refusal and not (decision := artifacts.load(plan.folder(node))).accepted:
+            refusal = decision.reason
+    if refusal:
+        current.note_failure(dataset, message := f"{experiment} was not published: {refusal}.")
+        return done, message
+    current.serve_experiment(dataset, experiment)
+    return done + refresh(dataset, experiment, watcher, cluster), None

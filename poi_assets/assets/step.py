@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,11 @@ import dagster as dg
 from poi_assets.errors import DataChanged
 from poi_assets.pipeline.build import Builder, CheckFailed
 from poi_assets.pipeline.graph import Node, flattened
+from poi_assets.pipeline.owner import DAGSTER_TAG
 from poi_assets.pipeline.plan import Plan
 from poi_assets.pipeline.record import Record, recorded
-from poi_assets.pipeline.tracking import DAGSTER_TAG, SCHEDULED_TAG
+from poi_assets.pipeline.tracking import SCHEDULED_TAG
 from poi_assets.store import current
-from poi_assets.store.files import write_json
 
 Events = Iterator[dg.MaterializeResult | dg.AssetCheckResult]
 
@@ -78,9 +77,7 @@ def step(context: dg.AssetExecutionContext, plan: Plan, node: Node, build: Build
         raise
     except Exception as error:
         message = f"{node} failed: {error}"
-        write_json(
-            current.failure_file(plan.dataset), {"when": datetime.now(UTC).isoformat(), "message": message}
-        )
+        current.note_failure(plan.dataset, message)
         if not isinstance(error, CheckFailed):
             raise
         yield dg.AssetCheckResult(check_name=error.check, passed=False, description=error.rule)

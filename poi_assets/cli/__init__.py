@@ -4,15 +4,56 @@ import atexit
 import gc
 import shutil
 import sys
+from collections import Counter
+from contextlib import nullcontext
+from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
-from poi_assets.cli import add, datasets, demo, results, run, serve, ui
+from poi_assets.cli import add, datasets, demo, results, run, serve, status, ui
 from poi_assets.cli.output import say
 from poi_assets.errors import UserError
 from poi_assets.store.home import Home
 
 FULL_BYTES = 16 << 20
+
+
+class Command(TyperCommand):
+    """What holds for every command."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                raise UserError(f"{option.opts[0]} takes one value, but is given {times} times.")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> None:
+        name = ctx.params.get("name")
+        try:
+            with run.recovering_after(name) if self.name == "add" else nullcontext():
+                super().invoke(ctx)
+        except Exception as error:
+            _blame_damage(error, name)
+            raise
+
+
+def _blame_damage(error: BaseException, name: str | None) -> None:
+    """If a database has raised the error because its file is damaged, raise that instead."""
+    chain = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:  # Dagster's loop
+        chain.append(cause)
+    origins = {type(one).__module__.partition(".")[0].lstrip("_") for one in chain}
+    if origins & {"duckdb", "sqlite3"}:
+        from poi_assets.pipeline import integrity
+
+        home = Home.locate()
+        for damaged in integrity.damaged_records(home) if "sqlite3" in origins else ():
+            raise damaged from None
+        for suspect in home.names() if "duckdb" in origins else ():
+            if name in (None, suspect):
+                integrity.check_warehouse(home.slot(suspect))
 
 
 def application() -> typer.Typer:
@@ -23,9 +64,9 @@ def application() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    for module in (demo, add, run, results, serve, ui, datasets):
+    for module in (demo, add, run, results, serve, ui, status, datasets):
         for command in module.COMMANDS:
-            app.command(command.__name__.rstrip("_"))(command)
+            app.command(command.__name__.rstrip("_"), cls=Command)(command)
     return app
 
 

@@ -1,17 +1,15 @@
 """Commands that look at datasets, and that delete from them."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from poi_assets.cli.output import printable, say, table
-from poi_assets.cli.run import Name
+from poi_assets.cli.run import Name, recovered
 from poi_assets.errors import UserError
-from poi_assets.store.home import DatasetHome, Home
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+from poi_assets.store.home import Home
 
 
 def list_() -> None:
@@ -43,83 +41,28 @@ def list_() -> None:
         say(f"There are no datasets in {home.root}. Add one with `poi add NAME PATH`, or try `poi demo`.")
 
 
-def _state(dataset: DatasetHome) -> "Iterator[str]":
-    from poi_assets.data.health import data_age
-    from poi_assets.pipeline.experiment import load_all
-    from poi_assets.pipeline.graph import in_order
-    from poi_assets.pipeline.plan import Plan, goal
-    from poi_assets.pipeline.targets import Targets
-    from poi_assets.store import artifacts, current, fits
-    from poi_assets.store.files import read_json
-
-    plan, live, serving = Plan(dataset), fits.published(dataset), current.serving_experiment(dataset)
-    facts = plan.facts
-    span = f", from {facts.first_time:%Y-%m-%d} to {facts.last_time:%Y-%m-%d}" if facts.has_times else ""
-    counts = f"{facts.checkins:,} check-ins by {facts.users:,} users at {facts.pois:,} places"
-    yield f"{dataset.name}: {counts}{span}"
-    yield (
-        f"Serving: {live.champion}, version {live.version}, from {live.experiment}"
-        if live
-        else "Serving: nothing yet"
-    )
-    warnings = {"data_is_recent": data_age(facts)}
-    for pointer in current.pointers(dataset):
-        folder = dataset.artifacts / pointer.artifact
-        if pointer.asset == pointer.key and not pointer.skipped and artifacts.intact(folder):
-            warnings = artifacts.manifest(folder)["about"]["alerts"] | warnings
-            if pointer.asset == "published_model" and (decision := artifacts.load(folder)).accepted:
-                rolled_back = live and (live.champion, live.models) != (decision.champion, decision.models)
-                yield "  rolled back through the champion alias" if rolled_back else f"  {decision.reason}"
-            if pointer.asset == "recommendations":
-                yield f"Every user's list: {folder / 'lists.parquet'}"
-
-    experiments, broken = load_all(dataset.home)
-    for one in experiments:
-        if one.name == serving or (
-            one.runs_on(dataset.name) and current.pointer(dataset, "evaluation_report", one.name)
-        ):
-            nodes = in_order(goal(dataset, Targets(one)))
-            stale = len(plan.stale(nodes))
-            state = (
-                f"{stale} of {len(nodes)} partitions are stale"
-                if stale
-                else f"all {len(nodes)} partitions are fresh"
-            )
-            yield f"Experiment {one.name}{' (serving)' * (one.name == serving)}: {state}"
-            skipped = (current.pointer(dataset, *node.name) for node in nodes)
-            yield from dict.fromkeys(
-                f"  skipped {it.asset}: {it.skipped}" for it in skipped if it and it.skipped
-            )
-    yield from (f"Warning: {message}" for message in warnings.values() if message)
-    yield from (f"Broken experiment: {problem}" for problem in broken.values())
-    if failure := read_json(current.failure_file(dataset)):
-        yield f"Failed at {failure['when'][:16].replace('T', ' ')} UTC: {failure['message']}"
-    if fits.erasure_marker(dataset).exists():
-        yield "An erasure was cut short. Run `poi forget` again."
-
-
-def status(name: Name) -> None:
-    """Show what a dataset holds and serves, what is stale, and what went wrong."""
-    from poi_assets.pipeline import inbox
-
-    home = Home.locate()
-    refused = inbox.refused(home.slot(name))
-    lines = [] if refused and name not in home.names() else list(_state(home.dataset(name)))
-    print(
-        printable(
-            "\n".join([*lines, *(f"Refused from the inbox, {file}: {why}" for file, why in refused.items())])
-        )
-    )
-
-
 def sql(name: Name, select: Annotated[str, typer.Argument(help="One SELECT statement.")]) -> None:
     """Query a dataset and its results. Prints CSV with a header."""
     import csv
+    import re
 
-    from poi_assets.store.views import query
+    from poi_assets.store import fits, warehouse
+    from poi_assets.store.views import VIEWS, query
 
-    with query(Home.locate().dataset(name), select) as result:
+    dataset = Home.locate().dataset(name)
+    if warehouse.forgotten(dataset).digests:
+        from poi_assets.pipeline import erasure
+
+        if erasure.pending(dataset):
+            recovered(name)
+    with query(dataset, select) as result:
         header, rows = result.columns, result.select("COLUMNS(*)::VARCHAR").to_arrow_table()
+    assets = {VIEWS[word].asset for word in re.findall(r"\w+", select.lower()) if word in VIEWS}
+    if assets & {"recommendations", "evaluation_report"} and fits.published(dataset):
+        from poi_assets.pipeline import caveats
+
+        for caveat in (caveats.of_lists if "recommendations" in assets else caveats.of_results)(dataset):
+            say(caveat)
     out = csv.writer(sys.stdout, lineterminator="\n")
     out.writerow(header)
     for batch in rows.to_batches(100_000):
@@ -145,33 +88,54 @@ def remove(name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do
     say(f"Removed {name}. Your own files were left alone.")
 
 
-def forget(name: Name, user: Annotated[str, typer.Option(metavar="U", help="The user to erase.")]) -> None:
-    """Erase a user for good: from the data, and from every model and report."""
+def _listed_users(file: Path) -> list[str]:
+    try:
+        lines = file.read_text(encoding="utf-8-sig").split("\n")
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"{file} cannot be read as UTF-8 text, with one user on each line: {error}") from None
+    return [line.strip() for line in lines if line.strip()]
+
+
+def forget(
+    name: Name,
+    user: Annotated[list[str] | None, typer.Option(metavar="U", help="A user to erase. Repeat it.")] = None,
+    users_from: Annotated[Path | None, typer.Option(metavar="FILE", help="One user on each line.")] = None,
+) -> None:
+    """Erase users for good: from the data, and from every model and report."""
     dataset = Home.locate().dataset(name)
+    ids = {*(user or ()), *(_listed_users(users_from) if users_from else ())}
+    if not ids:
+        raise UserError("Name the users with --user U, or list them in a file for --users-from.")
 
-    from poi_assets.assets.cleanup import erase
+    from poi_assets.assets.refresh import recover
     from poi_assets.cli.watch import Steps
+    from poi_assets.pipeline import erasure
 
-    inputs = {
-        *erase(dataset, user, Steps()),
-        *(path for path in (dataset.home.inbox / name).rglob("*") if path.is_file()),
-    }
-    say("The user is erased, and no later import brings them back. Your own input files were left alone:")
-    print(printable("\n".join(sorted(map(str, inputs)))))
+    unknown = erasure.request(dataset, ids)
+    for stranger in sorted(unknown):
+        say(f"Dataset {name!r} has no user {stranger!r}.")
+    inputs = {*recover(dataset, Steps()), *filter(Path.is_file, (dataset.home.inbox / name).rglob("*"))}
+    if count := len(ids) - len(unknown):
+        who = "1 user is" if count == 1 else f"{count:,} users are"
+        say(f"{who} erased, and no later import brings them back. Your own input files were left alone:")
+        print(printable("\n".join(sorted(map(str, inputs)))))
+    if unknown:
+        raise typer.Exit(2)
 
 
 def gc() -> None:
     """Delete artifacts that no current partition or retained model version uses."""
     from poi_assets.assets.cleanup import collect_garbage
+    from poi_assets.cli.watch import Steps
 
     home, problems = Home.locate(), []
     for name in home.names():
         try:
-            print(f"{name}: freed {collect_garbage(home.slot(name)) / 1e6:,.1f} MB")
+            print(f"{name}: freed {collect_garbage(home.slot(name), Steps()) / 1e6:,.1f} MB")
         except UserError as problem:
-            problems.append(str(problem))
+            problems.append(f"{name}: {problem}")
     if problems:
         raise UserError("\n".join(problems))
 
 
-COMMANDS = [list_, status, sql, remove, forget, gc]
+COMMANDS = [list_, sql, remove, forget, gc]

@@ -4,6 +4,8 @@ import sys
 import unicodedata
 from typing import TYPE_CHECKING
 
+from poi_assets.errors import redacted
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -14,7 +16,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    print(printable(redacted(text)), file=sys.stderr, flush=True)
 
 
 def _cell(value: object) -> str:

@@ -1,16 +1,21 @@
 """Reading an experiment's results, and adding those of a model built elsewhere."""
 
+import html
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from poi_assets.cli.output import say, table
-from poi_assets.cli.run import Name, run_experiment
+from poi_assets.cli.run import Name, recovered, run_experiment
 from poi_assets.errors import UserError
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from poi_assets.store.artifacts import Document
 
 Experiment = Annotated[str | None, typer.Option(metavar="E", help="By default the one that is served.")]
 Split = Annotated[
@@ -18,18 +23,20 @@ Split = Annotated[
 ]
 
 
-def _folder(name: str, experiment: str | None) -> Path:
-    from poi_assets.store import artifacts, current, warehouse
+def _results(name: str, experiment: str | None) -> tuple[Path, list[str]]:
+    """The folder of the latest report, and its caveats, which are said too."""
+    from poi_assets.pipeline.caveats import of_results
+    from poi_assets.store import artifacts, current
     from poi_assets.store.home import Home
 
     dataset = Home.locate().dataset(name)
     latest = current.report(dataset, experiment)
-    if latest.data != warehouse.facts(dataset).fingerprint:
-        say(f"The data has changed since these results. Run `poi run {name} --experiment {latest.key}`.")
+    for caveat in (caveats := of_results(dataset, experiment)):
+        say(caveat)
     folder = dataset.artifacts / latest.artifact
     if not artifacts.intact(folder):
         raise UserError(f"The report's files are missing or damaged. `poi run {name}` rebuilds them.")
-    return folder
+    return folder, caveats
 
 
 def leaderboard(
@@ -42,7 +49,7 @@ def leaderboard(
 
     from poi_assets.store import artifacts
 
-    folder = _folder(name, experiment)
+    folder, _ = _results(name, experiment)
     rows = artifacts.load(folder, "leaderboard")
     if as_json:
         print(json.dumps(rows.to_dicts(), indent=1))
@@ -70,6 +77,12 @@ def _print_standings(rows: "pl.DataFrame") -> None:
     print()
 
 
+def _headed(page: "Document", caveats: list[str]) -> "Document":
+    """The page with its caveats under the title, since it is read far from the terminal."""
+    notes = "".join(f'<p role="alert"><strong>{html.escape(caveat)}</strong></p>' for caveat in caveats)
+    return replace(page, text=re.sub("</h1>", lambda title: title[0] + notes, page.text, count=1))
+
+
 def report(
     name: Name,
     experiment: Experiment = None,
@@ -83,12 +96,12 @@ def report(
     from poi_assets.store.files import replacing
     from poi_assets.store.home import Home
 
-    folder = _folder(name, experiment)
+    folder, caveats = _results(name, experiment)
     stem = f"{name}-{experiment or current.serving_experiment(Home.locate().dataset(name))}"
     out = out or Path(f"{stem}.html")
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir() or not out.parent.is_dir():
         raise UserError(f"{out} cannot be written. Name an .html file in a folder that exists.")
-    files = {out: artifacts.load(folder, "page")}
+    files = {out: _headed(artifacts.load(folder, "page"), caveats)}
     if tables:
         if tables.is_file():
             raise UserError(f"{tables} is a file. Give --tables a folder.")
@@ -112,9 +125,8 @@ def splits(
 ) -> None:
     """Write the training parts and the queries, for a model built elsewhere."""
     from poi_assets.pipeline.handout import Handout
-    from poi_assets.store.home import Home
 
-    written = Handout.of(Home.locate().dataset(name), experiment, split).write(folder)
+    written = Handout.of(recovered(name), experiment, split).write(folder)
     for file, rows in written.items():
         print(f"{folder / file}: {rows:,} rows")
     say(f"{folder / 'README.txt'} says how to answer the queries for `poi evaluate`.")
@@ -131,9 +143,9 @@ def evaluate(
     remove: Annotated[bool, typer.Option("--remove", help="Take M off the leaderboard instead.")] = False,
 ) -> None:
     """Score a file of ranked lists into the leaderboard."""
-    from poi_assets.store.home import Home, valid_name
+    from poi_assets.store.home import valid_name
 
-    dataset = Home.locate().dataset(name)
+    dataset = recovered(name)
     if remove == (file is not None):
         raise UserError("Give either a FILE of ranked lists, or --remove.")
 

@@ -1,13 +1,37 @@
 """Commands that fit models."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
 
 from poi_assets.cli.output import say
+from poi_assets.errors import UserError
 from poi_assets.store.home import DatasetHome, Home
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The dataset.")]
+
+
+def recovered(name: str) -> DatasetHome:
+    """A dataset, once what earlier commands left undone is finished: above all, an erasure."""
+    dataset = Home.locate().dataset(name)
+
+    from poi_assets.assets.refresh import recover
+    from poi_assets.cli.watch import Steps
+
+    recover(dataset, Steps())
+    return dataset
+
+
+@contextmanager
+def recovering_after(name: str) -> Iterator[None]:
+    """For an import, which cannot come second: it may be replacing a damaged warehouse."""
+    from poi_assets.pipeline.erasure import keep_pending
+
+    keep_pending(Home.locate().slot(name))
+    yield
+    recovered(name)
 
 
 def run_experiment(dataset: DatasetHome, experiment: str | None, cluster: str | None = None) -> int:
@@ -24,7 +48,7 @@ def run(
         str | None, typer.Option(help="By default, the dataset's serving experiment.")
     ] = None,
     publish: Annotated[
-        bool, typer.Option("--publish", help="Make it the serving experiment from now on.")
+        bool, typer.Option("--publish", help="Serve it from now on, if its model is accepted.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what is stale, and do nothing.")] = False,
     cluster: Annotated[
@@ -34,10 +58,16 @@ def run(
     """Fit, evaluate and publish: everything that is stale, and nothing else."""
     dataset = Home.locate().dataset(name)
 
+    from poi_assets.assets.refresh import switch
+    from poi_assets.cli.watch import Steps
     from poi_assets.pipeline.experiment import load_all
+    from poi_assets.pipeline.integrity import check_warehouse
     from poi_assets.pipeline.plan import Plan, goal, targets_of
     from poi_assets.store import current, fits
 
+    check_warehouse(dataset)
+    if not dry_run:
+        recovered(name)
     targets = targets_of(dataset, experiment)
     experiment = targets.experiment.name
     for problem in load_all(dataset.home, built_in=False)[1].values():
@@ -50,9 +80,12 @@ def run(
         say(f"{len(stale)} partitions would be materialized." if stale else "Everything is up to date.")
         return
     if publish:
-        current.serve_experiment(dataset, experiment)
-    done = run_experiment(dataset, experiment, cluster)
+        done, refusal = switch(dataset, experiment, Steps(), cluster)
+    else:
+        done, refusal = run_experiment(dataset, experiment, cluster), None
     say(f"Materialized {done} partitions." if done else "Everything is up to date: nothing to do.")
+    if refusal:
+        say(f"{refusal} The serving experiment is still {current.serving_experiment(dataset)}.")
     serving = experiment == current.serving_experiment(dataset)
     if serving and (live := fits.published(dataset)):
         say(f"Serving {live.champion}, version {live.version}. Try `poi recommend {name} --user USER`.")
@@ -68,7 +101,7 @@ def tune(
     ] = 20,
 ) -> None:
     """Search a model's settings on validation data, and write the best as an experiment."""
-    dataset = Home.locate().dataset(name)
+    dataset = recovered(name)
 
     from poi_assets.assets.refresh import bring_up
     from poi_assets.cli.bars import bars
@@ -94,4 +127,24 @@ def tune(
     say(f"To serve it: `poi run {name} --experiment {file.stem} --publish`.")
 
 
-COMMANDS = [run, tune]
+def rollback(
+    name: Name,
+    version: Annotated[int | None, typer.Option(metavar="N", help="By default, the one before.")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Serve what the last run chose again.")] = False,
+) -> None:
+    """Serve an earlier version, until the next new fit. It moves the `champion` alias."""
+    if clear and version is not None:
+        raise UserError("Pass --version or --clear, not both.")
+    dataset = recovered(name)
+
+    from poi_assets.pipeline.rollback import roll_back
+    from poi_assets.store import fits
+
+    roll_back(dataset, version, clear)
+    if live := fits.published(recovered(name)):
+        say(f"Serving {live.champion}, version {live.version}, from {live.experiment}.")
+    if fits.rolled_back(dataset):
+        say(f"That holds until the next new fit, or `poi rollback {name} --clear`.")
+
+
+COMMANDS = [run, tune, rollback]

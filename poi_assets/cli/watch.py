@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from poi_assets.assets.refresh import Watcher
 from poi_assets.cli.bars import QUIET_SECONDS, bars, duration
 from poi_assets.cli.output import say
+from poi_assets.pipeline.build import Watcher
 from poi_assets.pipeline.graph import Node
 from poi_assets.pipeline.plan import Plan
 from poi_assets.store import artifacts

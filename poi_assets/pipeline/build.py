@@ -1,7 +1,8 @@
 """Computing one node's output. It touches neither Dagster nor MLflow, so any worker can do it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,17 @@ PREVIEW_ROWS = 60
 
 Builder = Callable[[Plan, Node], dict[str, Any]]
 """`build`, or something that has a worker do it."""
+
+
+class Watcher:
+    """Is told how a run goes."""
+
+    def planned(self, plan: Plan, nodes: list[Node]) -> None:
+        pass
+
+    @contextmanager
+    def step(self, node: Node) -> Iterator[None]:
+        yield
 
 
 class CheckFailed(Exception):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from poi_assets.store.artifacts import Recipe
+from poi_assets.store.fits import Publication
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,11 @@ class Decision:
     """False where the model that is live goes on serving instead."""
     reason: str
     scores: dict[str, float]
+
+    @property
+    def publication(self) -> Publication:
+        """As yet without a number."""
+        return Publication("", self.champion, self.models, self.experiment)
 
 
 def decide(

@@ -6,12 +6,12 @@ import sys
 import time
 from contextlib import suppress
 
-from mlflow import MlflowException
-from mlflow.entities import Run
+from mlflow.entities import Run, ViewType
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+from poi_assets.errors import UserError
 from poi_assets.operations import operations
-from poi_assets.pipeline import inbox, registry, tracking
+from poi_assets.pipeline import inbox, registry, server, tracking
 from poi_assets.pipeline.experiment import load_all
 from poi_assets.pipeline.graph import Node, in_order
 from poi_assets.pipeline.plan import Plan, goal
@@ -27,7 +27,10 @@ def _wanted(dataset: DatasetHome) -> tuple[list[Node], bool]:
     """Every node of every experiment on the dataset, and whether all their files could be read."""
     experiments, broken = load_all(dataset.home)
     goals = (goal(dataset, Targets(one)) for one in experiments if one.runs_on(dataset.name))
-    return in_order(itertools.chain.from_iterable(goals)), not broken
+    try:
+        return in_order(itertools.chain.from_iterable(goals)), not broken
+    except UserError:  # which one is served is not known
+        return [], False
 
 
 def _sweep(dataset: DatasetHome, used: set[str]) -> int:
@@ -47,22 +50,34 @@ def _sweep(dataset: DatasetHome, used: set[str]) -> int:
     return freed
 
 
-def _runs_not_in_use(dataset: DatasetHome, where: str = "") -> list[Run]:
-    in_use = {pointer.mlflow_run for pointer in current.pointers(dataset)} | set(
-        registry.registered(dataset).values()
-    )
-    return [run for run in tracking.runs(dataset, where) if run.info.run_id not in in_use]
+def _unused_runs(dataset: DatasetHome, where: str = "", view: int = ViewType.ACTIVE_ONLY) -> list[Run]:
+    """The runs that no pointer or version needs, once the registry is rid of the retired versions."""
+    with dataset.lock("publish"):
+        in_use = registry.prune(dataset, [*fits.versions(dataset), *filter(None, [fits.published(dataset)])])
+    in_use |= {pointer.mlflow_run for pointer in current.pointers(dataset)}
+    return [run for run in tracking.runs(dataset, where, view) if run.info.run_id not in in_use]
 
 
 def _delete_files(home: Home, runs: list[Run]) -> None:
+    uri = tracking.tracking_uri(home)
     for run in runs:
-        with suppress(MlflowException):  # a run without files has no folder on a server
-            get_artifact_repository(run.info.artifact_uri, tracking.tracking_uri(home)).delete_artifacts()
+        with server.reaching(uri):
+            files = get_artifact_repository(run.info.artifact_uri, uri)
+            if files.list_artifacts():  # a run without files has no folder to delete
+                files.delete_artifacts()
+
+
+def _delete_runs(home: Home, runs: list[Run]) -> None:
+    _delete_files(home, runs)
+    for run in runs:
+        if run.info.lifecycle_stage == "active":
+            tracking.client(home).delete_run(run.info.run_id)
+    _erase_rows(home, "--run-ids", [run.info.run_id for run in runs])
 
 
 def _erase_rows(home: Home, option: str, ids: list[str]) -> None:
     """MLflow only marks rows as deleted. A server's own administrator runs this for its database."""
-    if not tracking.remote_uri():
+    if not server.remote_uri():
         uri = tracking.tracking_uri(home)
         command = [sys.executable, "-m", "mlflow", "gc", "--backend-store-uri", uri, "--tracking-uri", uri]
         for first in range(0, len(ids), IDS_A_CALL):
@@ -72,13 +87,10 @@ def _erase_rows(home: Home, option: str, ids: list[str]) -> None:
 
 def collect(dataset: DatasetHome) -> int:
     """Delete what no current partition or retained version uses, and give the bytes freed."""
-    keep = operations()
     with dataset.lock("use"):
-        registry.follow_alias(dataset)
-        retained = fits.versions(dataset)[-keep.keep_versions :] + list(
-            filter(None, [fits.published(dataset)])
-        )
-        registry.retire(dataset, {one.version for one in retained})
+        retained = fits.versions(dataset)[-operations().keep_versions :]
+        retained += filter(None, [fits.published(dataset), fits.chosen(dataset)])
+        fits.retire(dataset, retained.__contains__)
         used = set().union(*(one.ingredients for one in retained))
         nodes, complete = _wanted(dataset)
         names = {node.name for node in nodes}
@@ -88,47 +100,64 @@ def collect(dataset: DatasetHome) -> int:
             else:
                 recipes = (recipe for models in pointer.fits.values() for recipe in models.values())
                 used = used.union([pointer.artifact], *map(artifacts.ingredients, recipes))
-        freed = _sweep(dataset, used)
-        before = int((time.time() - keep.keep_days * 86400) * 1000)
-        old = _runs_not_in_use(dataset, f"tags.`{tracking.SCHEDULED_TAG}` = 'true' AND created < {before}")
-        _delete_files(dataset.home, old)
-        for run in old:
-            tracking.client(dataset.home).delete_run(run.info.run_id)
-        _erase_rows(dataset.home, "--run-ids", [run.info.run_id for run in old])
-    return freed
+        return _sweep(dataset, used)
 
 
-def purge(dataset: DatasetHome) -> None:
-    """Finish an erasure: delete every artifact, report and model version made from earlier data."""
+def collect_mlflow(dataset: DatasetHome) -> None:
+    """Delete the registered versions that the home no longer has, and old scheduled runs."""
+    before = int((time.time() - operations().keep_days * 86400) * 1000)
     with dataset.lock("use"):
-        plan, (nodes, _) = Plan(dataset), _wanted(dataset)
-        fresh = {plan.artifact(node) for node in nodes}
-        registry.retire(dataset, {one.version for one in fits.versions(dataset) if one.ingredients <= fresh})
-        fresh &= {plan.artifact(node) for node in nodes}  # the lists follow what is still live
-        for pointer in current.pointers(dataset):
-            if pointer.artifact not in fresh:
-                current.path(dataset, pointer.asset, pointer.key).unlink()
-        _sweep(dataset, fresh)
-        _delete_files(dataset.home, _runs_not_in_use(dataset))
-        inbox.forget_reasons(dataset)
-        fits.erasure_marker(dataset).unlink(missing_ok=True)
+        old = _unused_runs(dataset, f"tags.`{tracking.SCHEDULED_TAG}` = 'true' AND created < {before}")
+        _delete_runs(dataset.home, old)
+
+
+def purge(plan: Plan) -> None:
+    """Delete every artifact and model version made from other data. The caller holds the use lock."""
+    dataset, (nodes, _) = plan.dataset, _wanted(plan.dataset)
+    fresh = {plan.artifact(node) for node in nodes}
+    fits.retire(dataset, lambda version: version.ingredients <= fresh)
+    fresh &= {plan.artifact(node) for node in nodes}  # the lists follow what is still live
+    for pointer in current.pointers(dataset):
+        if pointer.artifact not in fresh:
+            current.path(dataset, pointer.asset, pointer.key).unlink()
+    _sweep(dataset, fresh)
+    current.failure_file(dataset).unlink(missing_ok=True)  # its message may quote a row
+    inbox.forget_reasons(dataset)
+
+
+def purge_mlflow(dataset: DatasetHome) -> None:
+    """After `purge`, delete those versions and the files of all those runs, soft-deleted ones too."""
+    tracking.experiments(dataset)  # a dead server is waited for without the lock
+    with dataset.lock("use"):
+        _delete_files(dataset.home, _unused_runs(dataset, view=ViewType.ALL))
+        fits.mlflow_erasure_marker(dataset).unlink(missing_ok=True)
+
+
+def delete_from_mlflow(dataset: DatasetHome) -> None:
+    """Delete all that the home created for a dataset. An experiment with others' runs stays."""
+    home, mlflow = dataset.home, tracking.client(dataset.home)
+    registry.delete(dataset)
+    own = {run.info.run_id: run for run in tracking.runs(dataset, view=ViewType.ALL)}
+    for experiment in tracking.experiments(dataset):
+        inside, number = (
+            [run.info.run_id for run in tracking.search(home, experiment)],
+            experiment.experiment_id,
+        )
+        runs = [own[run] for run in inside if run in own]
+        if len(runs) < len(inside):
+            _delete_runs(home, runs)
+            continue
+        _delete_files(home, runs)
+        if experiment.lifecycle_stage == "deleted":
+            mlflow.restore_experiment(number)
+        mlflow.rename_experiment(number, f"removed-{number}")  # a deleted one would hold on to the name
+        mlflow.delete_experiment(number)
+        _erase_rows(home, "--experiment-ids", [number])
+        remove(tracking.artifact_root(home) / dataset.name)
 
 
 def delete(dataset: DatasetHome) -> None:
-    """Delete a dataset and all that MLflow has of it. Its inbox and the hashes of erased users stay."""
-    mlflow = tracking.client(dataset.home)
-    registry.retire(dataset, set())
-    with suppress(MlflowException):  # it was never published
-        mlflow.delete_registered_model(dataset.name)
-    if mlflow.get_experiment_by_name(dataset.name):
-        experiment = tracking.experiment_id(dataset)
-        _delete_files(dataset.home, tracking.runs(dataset))
-        mlflow.rename_experiment(
-            experiment, f"removed-{experiment}"
-        )  # a deleted one would hold on to the name
-        mlflow.delete_experiment(experiment)
-        _erase_rows(dataset.home, "--experiment-ids", [experiment])
-    remove(tracking.artifact_root(dataset.home) / dataset.name)
+    """Delete a dataset's folder. Its inbox and the hashes of erased users stay."""
     inbox.forget_reasons(dataset)
     with dataset.lock("warehouse"):
         # The warehouse goes last, so that a removal that is cut short can be run again.

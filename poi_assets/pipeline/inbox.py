@@ -10,7 +10,7 @@ import psutil
 
 from poi_assets.errors import UserError
 from poi_assets.operations import operations
-from poi_assets.store.files import read_json, write_json
+from poi_assets.store.files import read_derived, write_json
 from poi_assets.store.home import NAME, DatasetHome, Home
 
 UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", ".filepart", "~")
@@ -26,7 +26,7 @@ def _ledger_file(dataset: DatasetHome) -> Path:
 
 
 def _ledger(dataset: DatasetHome) -> dict[str, dict[str, Any]]:
-    return read_json(_ledger_file(dataset)) or {}
+    return read_derived(_ledger_file(dataset), dict[str, dict[str, Any]]) or {}
 
 
 def _stamp(file: Path) -> list[int]:
@@ -117,5 +117,7 @@ def forget_reasons(dataset: DatasetHome) -> None:
     with dataset.lock("inbox"):
         if ledger := _ledger(dataset):
             hidden = "`poi add --append` on this file gives the cause."
-            kept = {name: entry | {"refused": entry["refused"] and hidden} for name, entry in ledger.items()}
+            kept = {
+                name: entry | {"refused": entry.get("refused") and hidden} for name, entry in ledger.items()
+            }
             write_json(_ledger_file(dataset), kept)

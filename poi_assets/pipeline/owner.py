@@ -5,6 +5,7 @@ import socket
 import psutil
 
 TAG = "poi.owner"
+DAGSTER_TAG = "dagster.run_id"
 
 
 def _of(pid: int) -> str:

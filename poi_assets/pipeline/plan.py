@@ -18,6 +18,9 @@ from poi_assets.store.artifacts import Recipe
 from poi_assets.store.files import read_json
 from poi_assets.store.home import DatasetHome
 
+UNRECORDED = "unrecorded"
+"""Built, but Dagster and MLflow have yet to hear of it."""
+
 
 class Plan:
     """A dataset as its warehouse stood when the plan was made."""
@@ -72,17 +75,32 @@ class Plan:
             return "new"
         if found.artifact != self.artifact(node):
             return "changed"
-        return None if artifacts.intact(self.folder(node)) else "damaged"
+        if not artifacts.intact(self.folder(node)):
+            return "damaged"
+        return None if found.mlflow_run else UNRECORDED
 
     def last_seconds(self, node: Node) -> float | None:
         """How long the node took when it was last materialized."""
         found = current.pointer(self.dataset, *node.name)
-        manifest = found and read_json(self.dataset.artifacts / found.artifact / artifacts.MANIFEST)
-        return manifest["about"]["seconds"] if manifest else None
+        match found and read_json(self.dataset.artifacts / found.artifact / artifacts.MANIFEST):
+            case {"about": {"seconds": float(seconds)}}:
+                return seconds
+        return None
 
     def stale(self, targets: Iterable[Node]) -> list[Node]:
         """What must be materialized for the targets to be fresh, in order."""
         return [node for node in in_order(targets) if self.why_stale(node)]
+
+    def unrecorded(self, targets: Iterable[Node]) -> list[Node]:
+        """The stale nodes that can be made fresh without computing anything."""
+        found: list[Node] = []
+        unbuilt: set[tuple[str, str]] = set()
+        for node in self.stale(targets):
+            if self.why_stale(node) == UNRECORDED and not unbuilt & {one.name for one in node.upstream}:
+                found.append(node)
+            else:
+                unbuilt.add(node.name)
+        return found
 
 
 def current_study(dataset: DatasetHome, name: str | None = None) -> Study:

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from poi_assets.pipeline.build import Builder, call
+from poi_assets.pipeline.build import Builder, build, call
 from poi_assets.pipeline.graph import Node, flattened
+from poi_assets.pipeline.owner import DAGSTER_TAG
 from poi_assets.pipeline.plan import Plan
 from poi_assets.pipeline.stage import RunId
 from poi_assets.pipeline.targets import best_fits
-from poi_assets.pipeline.tracking import DAGSTER_TAG, Tracked, tracked
+from poi_assets.pipeline.tracking import Tracked, tracked
 from poi_assets.store import artifacts, current
+from poi_assets.store.fits import published
 from poi_assets.store.home import DatasetHome
 
 
@@ -23,14 +25,18 @@ class Record:
     documents: list[Path]
 
 
-def _pointer(plan: Plan, node: Node, record: Record, dagster_run: str) -> current.Pointer:
-    skipped, portion, fits = record.about.get("skipped"), node.portion, {}
+def _pointer(
+    plan: Plan, node: Node, about: dict[str, Any], mlflow_run: str, dagster_run: str
+) -> current.Pointer:
+    skipped, portion, fits = about.get("skipped"), node.portion, {}
     if node.stage.asset == "evaluation_report" and not skipped:
         fits = best_fits(node.arguments["study"], plan, artifacts.load(plan.folder(node), "choices"))
+    if node.stage.asset == "recommendations" and (live := published(plan.dataset)):
+        fits = {"full": {live.champion: live.models[live.champion]}}
     return current.Pointer(
         *node.name,
         artifact=plan.artifact(node),
-        mlflow_run=record.run.id,
+        mlflow_run=mlflow_run,
         dagster_run=dagster_run,
         data=plan.facts.fingerprint,
         split=portion.tag().partition(".")[0] if portion else None,
@@ -58,6 +64,12 @@ def recorded(plan: Plan, node: Node, build: Builder, tags: dict[str, str]) -> It
             run.tag("skipped", reason)
         elif stage.commit:
             call(stage.commit, {stage.output: artifacts.load(folder), DatasetHome: dataset, RunId: run.id})
-        record = Record(about, run, documents)
-        yield record
-    current.point(dataset, _pointer(plan, node, record, tags[DAGSTER_TAG]))
+        yield Record(about, run, documents)
+    current.point(dataset, _pointer(plan, node, about, run.id, tags[DAGSTER_TAG]))
+
+
+def build_unrecorded(plan: Plan, node: Node) -> dict[str, Any]:
+    """Make a node's output current at once. It stays stale until a run has recorded it."""
+    about = build(plan, node)
+    current.point(plan.dataset, _pointer(plan, node, about, "", ""))
+    return about

@@ -1,11 +1,12 @@
 """Which output each partition of a dataset currently has: one small pointer file per partition."""
 
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from poi_assets.errors import NotFound
-from poi_assets.store.files import read_json, write_json
+from poi_assets.errors import NotFound, redacted
+from poi_assets.store.files import read_derived, read_required, write_json
 from poi_assets.store.home import NAME, DatasetHome
 
 DEFAULT_EXPERIMENT = "default"
@@ -21,6 +22,7 @@ class Pointer:
     artifact: str
     """The output's folder, relative to the dataset's artifacts."""
     mlflow_run: str
+    """Empty, like `dagster_run`, while an output that could not wait for them is unrecorded."""
     dagster_run: str
     data: str
     """The fingerprint of the warehouse that it was made from."""
@@ -28,7 +30,8 @@ class Pointer:
     part: str | None = None
     skipped: str | None = None
     fits: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """On a report: for each split and `full`, the recipe of each model's best setting."""
+    """On a report: for each split and `full`, the recipe of each model's best setting. On the
+    recommendations: that of the model which made them."""
 
 
 def path(dataset: DatasetHome, asset: str, key: str) -> Path:
@@ -40,13 +43,18 @@ def point(dataset: DatasetHome, pointer: Pointer) -> None:
 
 
 def pointer(dataset: DatasetHome, asset: str, key: str) -> Pointer | None:
-    found = read_json(path(dataset, asset, key))
-    return found and Pointer(**found)
+    return read_derived(path(dataset, asset, key), Pointer)
 
 
 def pointers(dataset: DatasetHome, asset: str = "*") -> list[Pointer]:
     files = sorted(dataset.root.glob(f"current/{asset}/[!.]*.json"))
-    return [Pointer(**found) for file in files if (found := read_json(file))]
+    return [found for file in files if (found := read_derived(file, Pointer))]
+
+
+@dataclass(frozen=True)
+class Failure:
+    when: datetime
+    message: str
 
 
 def failure_file(dataset: DatasetHome) -> Path:
@@ -54,9 +62,18 @@ def failure_file(dataset: DatasetHome) -> Path:
     return dataset.root / "failure.json"
 
 
+def failure(dataset: DatasetHome) -> Failure | None:
+    return read_derived(failure_file(dataset), Failure)
+
+
+def note_failure(dataset: DatasetHome, message: str) -> None:
+    write_json(failure_file(dataset), {"when": datetime.now(UTC).isoformat(), "message": redacted(message)})
+
+
 def serving_experiment(dataset: DatasetHome) -> str:
     """The experiment that schedules refresh and whose best model is published."""
-    return read_json(dataset.root / "serving.json") or DEFAULT_EXPERIMENT
+    remedy = f"Name the serving experiment again with `poi run {dataset.name} --experiment E --publish`."
+    return read_required(dataset.root / "serving.json", str, remedy) or DEFAULT_EXPERIMENT
 
 
 def serve_experiment(dataset: DatasetHome, experiment: str) -> None:

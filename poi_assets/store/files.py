@@ -6,12 +6,21 @@ import logging
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
+
+from poi_assets.errors import Damaged
 
 PARTIAL = ".partial-"
+
+T = TypeVar("T")
+
+
+def writable(path: Path) -> bool:
+    return os.access(path, os.W_OK)
 
 
 def remove(path: Path) -> None:
@@ -67,4 +76,29 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+
+
+@cache
+def _adapter(shape: Any) -> Any:
+    from pydantic import TypeAdapter  # `poi --help` does not wait for it
+
+    return TypeAdapter(shape)
+
+
+def read_required(path: Path, shape: type[T], remedy: str) -> T | None:
+    """The value of a file that nothing can stand in for; None only where it is missing."""
+    try:
+        return _adapter(cast(Hashable, shape)).validate_json(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except ValueError:
+        raise Damaged(path, remedy) from None
+
+
+def read_derived(path: Path, shape: type[T]) -> T | None:
+    """The value of a file that can be made again; None where it is missing, damaged or of another shape."""
+    try:
+        return read_required(path, shape, "")
+    except Damaged:
         return None

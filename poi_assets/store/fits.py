@@ -1,13 +1,17 @@
 """Finding a fitted model by name, through small pointer files rather than MLflow."""
 
-from dataclasses import asdict, dataclass
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from poi_assets.errors import NotFound, Unsupported, UserError
+from poi_assets.errors import Damaged, NotFound, Unsupported, UserError
 from poi_assets.store import artifacts, current
 from poi_assets.store.artifacts import Recipe
-from poi_assets.store.files import read_json, write_json
+from poi_assets.store.files import read_derived, read_json, write_json
 from poi_assets.store.home import DatasetHome
 
 FORMAT = 1
@@ -29,6 +33,12 @@ class Publication:
     @property
     def ingredients(self) -> set[str]:
         return set().union(*map(artifacts.ingredients, self.models.values()))
+
+    @property
+    def digest(self) -> str:
+        """The same for the same fits, whatever number a registry has given them."""
+        content = json.dumps([self.champion, self.models, self.experiment], sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()[:20]
 
 
 @dataclass(frozen=True)
@@ -55,11 +65,24 @@ def publication_file(dataset: DatasetHome) -> Path:
     return dataset.root / "published.json"
 
 
+def _read(file: Path) -> Publication | None:
+    found = read_derived(file, Publication)
+    with suppress(KeyError, TypeError, AttributeError):  # from a recipe that is none
+        if found and found.version.isdecimal() and found.champion in found.models and found.ingredients:
+            return found
+    return None
+
+
 def published(dataset: DatasetHome) -> Publication | None:
-    found = read_json(publication_file(dataset))
-    if found and found["format"] > FORMAT:
-        raise UserError(f"{dataset.name} was published by a newer poi-assets. Upgrade to serve it.")
-    return found and Publication(**found)
+    file = publication_file(dataset)
+    if not file.exists():
+        return None
+    match read_json(file):
+        case {"format": int(number)} if number > FORMAT:
+            raise UserError(f"{dataset.name} was published by a newer poi-assets. Upgrade to serve it.")
+    if (found := _read(file)) is None and file.exists():
+        raise Damaged(file, f"`poi run {dataset.name}` restores it.")
+    return found
 
 
 def publish(dataset: DatasetHome, publication: Publication) -> None:
@@ -72,21 +95,116 @@ def version_file(dataset: DatasetHome, version: str) -> Path:
 
 def versions(dataset: DatasetHome) -> list[Publication]:
     """The versions that can be rolled back to, oldest first."""
-    found = (read_json(file) for file in dataset.root.glob("versions/[0-9]*.json"))
-    return sorted((Publication(**one) for one in found if one), key=lambda one: int(one.version))
+    found = filter(None, map(_read, dataset.root.glob("versions/[0-9]*.json")))
+    return sorted(found, key=lambda one: int(one.version))
+
+
+def servable(dataset: DatasetHome, publication: Publication) -> bool:
+    parts = artifacts.ingredients(publication.models[publication.champion])
+    return all(artifacts.intact(dataset.artifacts / part) for part in parts)
+
+
+def unannounced(dataset: DatasetHome) -> Path:
+    """Exists while the `champion` alias has yet to follow the home, which must then not follow the alias."""
+    return dataset.root / "unannounced"
+
+
+def serve(dataset: DatasetHome, publication: Publication) -> None:
+    """Publish ahead of the registry. The caller holds the publish lock."""
+    unannounced(dataset).touch()
+    publish(dataset, publication)
+
+
+def _choice_file(dataset: DatasetHome) -> Path:
+    return dataset.root / "chosen.json"
+
+
+def chosen(dataset: DatasetHome) -> Publication | None:
+    """The version that a run last chose to serve. Without a note of that, the newest."""
+    digest = read_derived(_choice_file(dataset), str)
+    return next((one for one in reversed(versions(dataset)) if digest in (None, one.digest)), None)
+
+
+def rolled_back(dataset: DatasetHome) -> bool:
+    live, last = published(dataset), chosen(dataset)
+    return bool(live and last and live.digest != last.digest)
+
+
+def choose(dataset: DatasetHome, draft: Publication, ending_rollback: bool = False) -> None:
+    """Serve a run's choice, as a new version unless one holds these fits. A repeat leaves a rollback be."""
+    with dataset.lock("publish"):
+        last, known = chosen(dataset), versions(dataset)
+        if last and last.digest == draft.digest and published(dataset) and not ending_rollback:
+            return
+        # Or else a kill would leave the new version as the newest, and so as chosen, but not served.
+        write_json(_choice_file(dataset), last.digest if last else "")
+        new = replace(draft, version=str(int(known[-1].version) + 1 if known else 1))
+        publication = next((one for one in known if one.digest == draft.digest), new)
+        write_json(version_file(dataset, publication.version), asdict(publication))
+        serve(dataset, publication)
+        write_json(_choice_file(dataset), draft.digest)
+
+
+def renumber(dataset: DatasetHome, live: Publication, number: str) -> None:
+    """Give the live version the registry's number for it. The caller holds the publish lock."""
+    if number != live.version:
+        renumbered = replace(live, version=number)
+        write_json(version_file(dataset, number), asdict(renumbered))
+        publish(dataset, renumbered)
+        version_file(dataset, live.version).unlink(missing_ok=True)
+        for other in versions(dataset):  # of another registry, and they would pass for newer
+            if int(number) < int(other.version) < int(live.version):
+                version_file(dataset, other.version).unlink()
+
+
+def restore(dataset: DatasetHome) -> bool:
+    """Replace a lost or damaged `published.json` by the chosen version, and say whether it was."""
+    with suppress(Damaged):
+        if published(dataset) or not versions(dataset):
+            return False
+    with dataset.lock("publish"):
+        with suppress(Damaged):
+            if published(dataset):  # by a run, just now
+                return False
+        if last := chosen(dataset):
+            publish(dataset, last)
+        else:
+            current.path(dataset, "published_model", "published_model").unlink(missing_ok=True)
+            publication_file(dataset).unlink(missing_ok=True)
+    return True
+
+
+def retire(dataset: DatasetHome, keep: Callable[[Publication], bool]) -> None:
+    """Delete the other versions, the live one included."""
+    with dataset.lock("publish"):
+        kept = {version_file(dataset, one.version) for one in versions(dataset) if keep(one)}
+        for file in set(dataset.root.glob("versions/*")) - kept:
+            file.unlink()
+        if (live := published(dataset)) and not keep(live):
+            publication_file(dataset).unlink()
 
 
 def erasure_marker(dataset: DatasetHome) -> Path:
-    """Exists from the start of `poi forget` until nothing that held the user is left."""
+    """Exists from the start of `poi forget` until nothing in the home holds the users."""
     return dataset.root / "erasing"
 
 
+def mlflow_erasure_marker(dataset: DatasetHome) -> Path:
+    """Exists from then until MLflow has dropped the older files too."""
+    return dataset.root / "erasing-mlflow"
+
+
+def owes_mlflow(dataset: DatasetHome) -> bool:
+    return mlflow_erasure_marker(dataset).exists() or unannounced(dataset).exists()
+
+
 def fits(dataset: DatasetHome, split: str = "full") -> dict[str, Fit]:
-    """Every model with a fit for the split: published ones, then the serving experiment's, then others."""
+    """Every model with a fit for the split: published ones, then their experiment's, then others."""
     found: dict[str, Fit] = {}
-    if split == "full" and (live := published(dataset)):
+    live = published(dataset)
+    if split == "full" and live:
         found = {name: Fit(dataset, name, live.version, recipe) for name, recipe in live.models.items()}
-    serving = current.serving_experiment(dataset)
+    serving = live.experiment if live else current.serving_experiment(dataset)
     for report in sorted(current.pointers(dataset, "evaluation_report"), key=lambda it: it.key != serving):
         for name, recipe in report.fits.get(split, {}).items():
             if name not in found and all(

@@ -1,14 +1,17 @@
 import json
 
+import dagster as dg
 import mlflow
 import pandas as pd
 import polars as pl
 import pytest
 
+from poi_assets.assets.definitions import build_definitions
+from poi_assets.assets.instance import open_instance
 from poi_assets.pipeline import registry, tracking
 from poi_assets.pipeline.guard import decide
-from poi_assets.store import fits
-from tests.pipeline_tools import write_experiment
+from poi_assets.store import current, fits
+from tests.pipeline_tools import LIGHT, write_experiment
 
 FITTED = {(model, "v"): {"artifact": model} for model in ("fused", "als", "popularity")}
 
@@ -48,6 +51,13 @@ def test_a_fit_worse_than_popularity_does_not_replace_the_champion_and_says_why(
     for text in (outcome.err, poi("status", "town").out):
         assert "pmf is significantly worse than popularity" in text
     assert list(registry.registered(light)) == ["1"]
+    assert current.serving_experiment(light) == "default" and "nothing to do" in poi("run", "town").err
+
+
+def test_an_accepted_experiment_becomes_the_serving_one(light, poi):
+    write_experiment(light.home, "plain", 'models = ["popularity"]')
+    assert poi("run", "town", "--experiment", "plain", "--publish").code == 0
+    assert current.serving_experiment(light) == fits.published(light).experiment == "plain"
 
 
 def test_the_registered_champion_gives_the_same_list_as_the_command(full, poi, town, monkeypatch):
@@ -79,3 +89,49 @@ def test_a_lost_pointer_is_restored_from_the_registry(light, poi):
     before = fits.published(light)
     fits.publication_file(light).unlink()
     assert poi("run", "town").code == 0 and fits.published(light) == before
+
+
+def test_a_rollback_holds_and_what_is_not_of_its_version_says_so(light, poi, tmp_path):
+    def lists():
+        return poi("sql", "town", "FROM recommendations ORDER BY ALL")
+
+    def alias():
+        return str(tracking.client(light.home).get_model_version_by_alias("town", "champion").version)
+
+    first = lists()
+    assert "no version before 1" in poi("rollback", "town").err
+    write_experiment(light.home, "default", 'models = ["popularity"]')
+    poi("run", "town")
+    second = lists()
+    assert poi("rollback", "town").code == 0 and alias() == "1" and lists() == first != second
+
+    with open_instance(light.home) as instance:
+        assets = build_definitions(light.home).assets
+        assert dg.materialize(
+            assets, instance=instance, selection="published_model", partition_key="town"
+        ).success
+    assert fits.published(light).version == alias() == "1"
+    poi("report", "town", "--out", tmp_path / "report.html")
+    for text in (poi("leaderboard", "town").err, (tmp_path / "report.html").read_text()):
+        assert "not those of version 1, which is being served" in text
+
+    assert poi("rollback", "town", "--clear").code == 0 and alias() == "2" and lists() == second
+    assert "not those" not in poi("leaderboard", "town").err
+    tracking.client(light.home).set_registered_model_alias("town", "champion", "1")
+    registry.follow_alias(light)
+    assert "not that of version 1" in lists().err
+
+
+def test_results_say_that_their_experiment_was_edited(light, poi):
+    write_experiment(light.home, "default", LIGHT + "filters.min_user_checkins = 30")
+    assert "The experiment file or the code has changed" in poi("leaderboard", "town").err
+
+
+def test_status_reports_an_alias_that_cannot_be_followed(light, poi):
+    client = tracking.client(light.home)
+    client.delete_registered_model_alias("town", "champion")
+    assert "champion alias is missing" in poi("status", "town").out
+    client.create_model_version("town", "s3://elsewhere/model")
+    client.set_registered_model_alias("town", "champion", "2")
+    assert "version 2, which this home cannot serve" in poi("status", "town").out
+    assert poi("rollback", "town", "--version", "1").code == 0 and "Warning" not in poi("status", "town").out

@@ -17,7 +17,7 @@ from poi_assets.assets.instance import open_instance
 from poi_assets.pipeline import registry, tracking
 from poi_assets.store import current
 from tests.pipeline_tools import LIGHT, write_experiment
-from tests.slow.tools import POI, eventually, free_port, get, results, started
+from tests.slow.tools import POI, eventually, free_port, mlflow_server, results, started
 
 pytestmark = pytest.mark.slow
 
@@ -94,34 +94,13 @@ def postgres():
 
 
 def test_a_run_against_postgresql_and_an_mlflow_server(home, poi, town, postgres, tmp_path, monkeypatch):
-    port = free_port()
-    store = [
-        "--backend-store-uri",
-        f"sqlite:///{tmp_path}/server.db",
-        "--artifacts-destination",
-        tmp_path / "served",
-    ]
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        *store,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        port,
-        "--workers",
-        1,
-    ]
     write_experiment(home, "default", LIGHT)
     (home.root / "dagster.yaml").write_text(
         f"telemetry: {{enabled: false}}\nstorage:\n  postgres:\n    postgres_url: {postgres}\n"
     )
     town.write(tmp_path / "files")
-    with started(*command, env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}):
-        eventually(lambda: get(port, "/health").status_code == 200)
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
+    with mlflow_server(tmp_path) as uri:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
         poi("add", "town", tmp_path / "files")
         outcome = poi("run", "town")
         assert outcome.code == 0, outcome.err

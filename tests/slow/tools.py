@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 import httpx
 import psutil
 
+from poi_assets.cli.ui import TRACKING_ONLY
+
 POI = [sys.executable, "-m", "poi_assets"]
 RESULTS = (
     "SELECT model, task, metric, k, value, low, high FROM metrics ORDER BY ALL",
@@ -66,6 +68,22 @@ def started(*command, **options):
             psutil.wait_procs([process], 20)
             for member in alive(family):
                 member.kill()
+
+
+@contextmanager
+def mlflow_server(folder):
+    """Gives its address. It keeps the runs' files in `served`."""
+    port = free_port()
+    store = [
+        "--backend-store-uri",
+        f"sqlite:///{folder}/server.db",
+        "--artifacts-destination",
+        folder / "served",
+    ]
+    command = [sys.executable, "-m", "mlflow", "server", *store, "--host", "127.0.0.1", "--port", port]
+    with started(*command, "--workers", 1, env=os.environ | TRACKING_ONLY):
+        eventually(lambda: get(port, "/health").status_code == 200)
+        yield f"http://127.0.0.1:{port}"
 
 
 def interrupt(process):

@@ -35,8 +35,9 @@ def new_fit_is_published(decision: Decision) -> str | None:
 def promote(decision: Decision, dataset: DatasetHome, run: RunId) -> None:
     from poi_assets.pipeline import registry  # a run with nothing to do does not wait for MLflow's import
 
-    if decision.accepted:
-        registry.promote(dataset, decision, run)
+    if decision.accepted or not fits.published(dataset):
+        fits.choose(dataset, decision.publication)
+    registry.announce(dataset, run)
 
 
 @stage(group="serving", describe=describe_decision, alerts=[new_fit_is_published], commit=promote)

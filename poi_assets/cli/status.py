@@ -1,0 +1,117 @@
+"""`poi status`."""
+
+from collections.abc import Iterator
+
+from poi_assets.cli.output import printable
+from poi_assets.cli.run import Name
+from poi_assets.errors import MlflowUnavailable, UserError
+from poi_assets.store.home import DatasetHome, Home
+
+
+def _served(dataset: DatasetHome) -> Iterator[str]:
+    from poi_assets.data.health import data_age
+    from poi_assets.pipeline import caveats
+    from poi_assets.store import artifacts, current, fits, warehouse
+
+    facts, live = warehouse.facts(dataset), fits.published(dataset)
+    span = f", from {facts.first_time:%Y-%m-%d} to {facts.last_time:%Y-%m-%d}" if facts.has_times else ""
+    counts = f"{facts.checkins:,} check-ins by {facts.users:,} users at {facts.pois:,} places"
+    yield f"{dataset.name}: {counts}{span}"
+    yield (
+        f"Serving: {live.champion}, version {live.version}, from {live.experiment}"
+        if live
+        else "Serving: nothing yet"
+    )
+    if rolled_back := fits.rolled_back(dataset):
+        yield f"  rolled back, until the next new fit or `poi rollback {dataset.name} --clear`"
+    warnings = {"data_is_recent": data_age(facts)}
+    for pointer in current.pointers(dataset):
+        folder = dataset.artifacts / pointer.artifact
+        if pointer.asset == pointer.key and not pointer.skipped and artifacts.intact(folder):
+            warnings = artifacts.manifest(folder)["about"]["alerts"] | warnings
+            decision = pointer.asset == "published_model" and not rolled_back and artifacts.load(folder)
+            if decision and decision.accepted:
+                yield f"  {decision.reason}"
+            if pointer.asset == "recommendations":
+                yield f"Every user's list: {folder / 'lists.parquet'}"
+    yield from (f"Warning: {text}" for text in (*warnings.values(), *caveats.of_lists(dataset)) if text)
+
+
+def _experiments(dataset: DatasetHome) -> Iterator[str]:
+    from poi_assets.pipeline.experiment import load_all
+    from poi_assets.pipeline.graph import in_order
+    from poi_assets.pipeline.plan import Plan, goal
+    from poi_assets.pipeline.targets import Targets
+    from poi_assets.store import current
+
+    plan, serving = Plan(dataset), current.serving_experiment(dataset)
+    experiments, broken = load_all(dataset.home)
+    for one in experiments:
+        if one.name == serving or (
+            one.runs_on(dataset.name) and current.pointer(dataset, "evaluation_report", one.name)
+        ):
+            nodes = in_order(goal(dataset, Targets(one)))
+            stale = len(plan.stale(nodes))
+            state = (
+                f"{stale} of {len(nodes)} partitions are stale"
+                if stale
+                else f"all {len(nodes)} partitions are fresh"
+            )
+            yield f"Experiment {one.name}{' (serving)' * (one.name == serving)}: {state}"
+            skipped = (current.pointer(dataset, *node.name) for node in nodes)
+            yield from dict.fromkeys(
+                f"  skipped {it.asset}: {it.skipped}" for it in skipped if it and it.skipped
+            )
+    yield from (f"Broken experiment: {problem}" for problem in broken.values())
+
+
+def _mlflow(dataset: DatasetHome) -> Iterator[str]:
+    from poi_assets.store import fits
+    from poi_assets.store.files import writable
+
+    remedy = f"`poi run {dataset.name}` sees to it."
+    if fits.mlflow_erasure_marker(dataset).exists():
+        yield f"Warning: MLflow still holds files from before an erasure. {remedy}"
+    if fits.unannounced(dataset).exists():
+        yield f"Warning: MLflow has yet to be told which version is served. {remedy}"
+    elif (live := fits.published(dataset)) and writable(dataset.root):  # its client needs to write
+        from poi_assets.pipeline import registry
+
+        try:
+            name = registry.model_name(dataset)
+            yield f"Registered model: models:/{name}@{registry.ALIAS}"
+            if problem := registry.alias_problem(dataset, name, live):
+                yield f"Warning: {problem}"
+        except MlflowUnavailable as problem:
+            yield f"Warning: {problem}"
+
+
+def _state(dataset: DatasetHome) -> Iterator[str]:
+    from poi_assets.pipeline import erasure, integrity
+    from poi_assets.store import current
+
+    integrity.check_warehouse(dataset)
+    if damaged := list(integrity.damaged_records(dataset.home)):
+        raise UserError("\n".join(map(str, damaged)))
+    yield from _served(dataset)
+    if erasure.pending(dataset):
+        yield f"An erasure is not finished. `poi run {dataset.name}` finishes it."
+    else:
+        yield from _experiments(dataset)
+    yield from _mlflow(dataset)
+    if failure := current.failure(dataset):
+        yield f"Failed at {failure.when:%Y-%m-%d %H:%M} UTC: {failure.message}"
+
+
+def status(name: Name) -> None:
+    """Show what a dataset holds and serves, what is stale, and what went wrong."""
+    from poi_assets.pipeline import inbox
+
+    home = Home.locate()
+    refused = inbox.refused(home.slot(name))
+    lines = [] if refused and name not in home.names() else list(_state(home.dataset(name)))
+    lines += [f"Refused from the inbox, {file}: {why}" for file, why in refused.items()]
+    print(printable("\n".join(lines)))
+
+
+COMMANDS = [status]
