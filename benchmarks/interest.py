@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 from benchmarks.harness import best_time, report
 from benchmarks.lda import described_sets
 from poi_assets.data.documents import describe_pois, describe_users
-from poi_assets.models.interest import Mixtures
-from poi_assets.models.interest_search import best_matches
-from poi_assets.models.topics import TopicSettings, fit_topics
+from poi_assets.models.topics.interest import Mixtures
+from poi_assets.models.topics.interest_search import best_matches
+from poi_assets.models.topics.model import TopicSettings, fit_topics
 from poi_assets.threads import in_threads
 
 USERS, N = 1000, 20

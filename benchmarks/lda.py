@@ -8,13 +8,13 @@ import numpy as np
 import tomotopy
 
 from benchmarks.harness import real, report, synthetic
-from poi_assets.arrays import Rows
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.documents import describe_pois, describe_users
 from poi_assets.environment import threads
-from poi_assets.models import lda
-from poi_assets.models.simd import padded
-from poi_assets.models.topics import TopicSettings
+from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels.vectors import padded
+from poi_assets.models.topics import lda
+from poi_assets.models.topics.model import TopicSettings
 
 
 def hold_out(documents: Rows) -> tuple[Rows, Rows]:

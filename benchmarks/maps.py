@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.neighbors import radius_neighbors_graph
 
 from benchmarks.harness import best_time, real, report, synthetic
-from poi_assets.arrays import Doubles
 from poi_assets.data.dataset import Dataset
-from poi_assets.data.geo import chord
 from poi_assets.environment import threads
-from poi_assets.models.maps import MapsSettings
-from poi_assets.models.maps_ranks import TOLERANCE, bias, spatial_rank
-from poi_assets.models.neighbours import build_tree
-from poi_assets.models.slots import slot_of_hour, slot_totals
+from poi_assets.kernels.arrays import Doubles
+from poi_assets.kernels.radius import build_tree
+from poi_assets.kernels.sphere import chord
+from poi_assets.models.base.slots import slot_of_hour, slot_totals
+from poi_assets.models.maps.model import MapsSettings
+from poi_assets.models.maps.ranks import TOLERANCE, bias, spatial_rank
 
 SETTINGS = MapsSettings()
 REACH = chord(SETTINGS.epsilon_km)

@@ -10,16 +10,16 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import SHARED, added, best_time, report
-from poi_assets.arrays import Rows
 from poi_assets.data.prepare import prepare_split
 from poi_assets.data.privacy import PrivacySettings
 from poi_assets.data.synthetic import generate
 from poi_assets.environment import threads
 from poi_assets.evaluation.evaluate import evaluate
-from poi_assets.evaluation.exam import Exam
+from poi_assets.evaluation.evaluation_set import EvaluationSet
 from poi_assets.evaluation.measures import DEPTH, Measure
 from poi_assets.evaluation.settings import EvaluationSettings
-from poi_assets.models.als import Als, AlsSettings, fit_als
+from poi_assets.kernels.sparse import Rows
+from poi_assets.models.baselines.als import Als, AlsSettings, fit_als
 
 EVERYONE = EvaluationSettings(tasks=("discover",), min_checkins=1, max_queries=10**9)
 NOTHING_PRIVATE = PrivacySettings(home_categories=(), min_visitors=0)  # the peer has no such notion
@@ -31,7 +31,7 @@ def race(name: str, folder: Path) -> None:
     data = split.data
     model = Als(data, fit_als(data, AlsSettings()))
 
-    questions, truth, _ = Exam(split, "trainval", EVERYONE).place_questions("discover")
+    questions, truth, _ = EvaluationSet(split, "trainval", EVERYONE).place_queries("discover")
     new_places = Rows.from_pairs(questions.queries.user[truth.owners], truth.indices, data.n_users)
     train, test = (csr_matrix(rows.to_scipy(data.n_pois)) for rows in (data.visits, new_places))
     with threadpool_limits(1, "blas"):

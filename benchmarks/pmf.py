@@ -11,11 +11,11 @@ import numpy as np
 from cornac.models.pmf.pmf import pmf_linear
 
 from benchmarks.harness import best_time, real, report, synthetic
-from poi_assets.arrays import owners
 from poi_assets.data.dataset import Dataset
-from poi_assets.models.ratings import Urn, binary, transposed
-from poi_assets.models.simd import blank, padded
-from poi_assets.models.solver import Ratings, solve
+from poi_assets.kernels.sparse import owners
+from poi_assets.kernels.vectors import blank, padded
+from poi_assets.models.tlpmf.ratings import ZeroPool, binary, transposed
+from poi_assets.models.tlpmf.solver import Ratings, solve
 
 D, REGULARIZATION, EPOCHS = 10, 0.01, 100
 RATES = 0.001, 0.003, 0.01
@@ -53,7 +53,7 @@ def ours(ratings: Ratings, n_pois: int, sweeps: int) -> tuple[np.ndarray, np.nda
 
 def compare(name: str, data: Dataset) -> None:
     people, n_pois = np.arange(data.n_users, dtype=np.int32), data.n_pois
-    ratings = binary(data.visits, people, data.region, Urn.of(data), zeros=1, seed=0, sweep=0)
+    ratings = binary(data.visits, people, data.region, ZeroPool.of(data), zeros=1, seed=0, sweep=0)
     curves = {rate: cornac(ratings, n_pois, rate, EPOCHS)["loss"] for rate in RATES}
     rate = min(RATES, key=lambda rate: curves[rate].min())
     epochs = 1 + int(np.argmax(curves[rate] <= 1.01 * curves[rate].min()))

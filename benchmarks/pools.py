@@ -17,7 +17,7 @@ def main(names: list[str]) -> None:
         for result in current_study(Home.locate().dataset(name)).results:
             if result.part == "train" and result.evaluation:
                 model, split, scores = result.load_model(), result.load_split(), []
-                for top.WHOLE in (model.data.n_pois, 0):
+                for top.MAX_UNPOOLED in (model.data.n_pois, 0):
                     scores.append(evaluate(model, split, "train", EvaluationSettings()).headline or 0.0)
                 whole, pooled = scores
                 figures = f"whole {whole:.4f}, pooled {pooled:.4f}, cost {1 - pooled / whole:.1%}"

@@ -37,7 +37,7 @@ Queries = list[dict[str, object]]
 
 def drawn(name: str) -> Queries:
     """Check-ins at public places, so that active users and dense areas are asked about most."""
-    data = Recommender.load(name).ranker().data
+    data = Recommender.load(name).served().data
     checkins, fit = data.checkins, np.isfinite(data.xyz[:, 0]) & ~data.private
     chosen = np.random.default_rng(0).choice(np.flatnonzero(fit[checkins.poi]), REQUESTS)
     return (

@@ -16,10 +16,10 @@ from poi_assets.data.dataset import Dataset
 from poi_assets.data.documents import describe_pois, describe_users
 from poi_assets.data.popularity import score_popularity
 from poi_assets.environment import threads
-from poi_assets.models.factors import TlPmfSettings, sweeps
-from poi_assets.models.solver import Ratings
-from poi_assets.models.tlpmf import TlPmf, fit_tlpmf, influence_of
-from poi_assets.models.topics import TopicSettings, fit_topics
+from poi_assets.models.tlpmf.factors import TlPmfSettings, sweeps
+from poi_assets.models.tlpmf.model import TlPmf, fit_tlpmf, influence_of
+from poi_assets.models.tlpmf.solver import Ratings
+from poi_assets.models.topics.model import TopicSettings, fit_topics
 
 
 def peer_seconds(by_user: Ratings, n_pois: int, d: int) -> tuple[str, float]:

@@ -27,7 +27,7 @@ def built(dataset, given):
     plan = Plan(dataset)
     for node in in_order(nodes_in(given)):
         build(plan, node)
-    return artifacts.cook(dataset.artifacts, plan.recipe(given))
+    return artifacts.load_recipe(dataset.artifacts, plan.recipe(given))
 
 
 def files_holding(root, text, skip=()):

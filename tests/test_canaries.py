@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from poi_assets.serving.shelf import Shelf
+from poi_assets.serving.http.model_cache import ModelCache
 from poi_assets.store.fits import fits
 from tests.pipeline_tools import files_holding
 from tests.serving.helpers import client_of
@@ -50,7 +50,7 @@ def test_no_home_and_no_time_of_a_single_visit_is_in_any_response_report_log_or_
     assert "because they have fewer than 3 visitors, one of them a regular" in outcomes[1].err
     said = [outcome.out + outcome.err for outcome in outcomes]
 
-    client = client_of(Shelf(home))
+    client = client_of(ModelCache(home))
 
     def ask(route, **query):
         response = client.get(f"/v1/town/{route}", params=query)

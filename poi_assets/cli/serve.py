@@ -1,7 +1,7 @@
 """Getting recommendations out: one list, every list, or a server."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,39 +18,21 @@ def _text(metavar: str, description: str) -> object:
 
 def recommend(
     name: Name,
-    user: Annotated[str | None, _text("U", "Whom for. Without one, a visitor.")] = None,
-    visited: Annotated[list[str] | None, _text("POI,POI...", "A new user's places, or today's.")] = None,
-    near: Annotated[str | None, _text("LAT,LON", "Where they are.")] = None,
-    radius_km: Annotated[float | None, _text("R", "Only places this near.")] = None,
-    at: Annotated[str | None, _text("TIME", "Local time such as '2013-06-07 19:00', or now.")] = None,
-    category: Annotated[str | None, _text("C", "A category, or any level of its path.")] = None,
-    revisits: Annotated[bool, typer.Option("--revisits", help="Allow places already visited.")] = False,
-    n: Count = 10,
-    offset: Annotated[int, typer.Option(help="How many places to skip, for paging.")] = 0,
-    exclude: Annotated[list[str] | None, _text("POI,POI...", "Places to leave out.")] = None,
-    candidates: Annotated[list[str] | None, _text("POI,POI...", "Rank only these places.")] = None,
-    fallback: Annotated[bool, typer.Option("--fallback", help="Treat an unknown user as a visitor.")] = False,
     like: Annotated[str | None, _text("POI", "List the places most like this one instead.")] = None,
-    model: ModelName = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
+    **options: Any,
 ) -> None:
     """Recommend places, with reasons."""
     import json
 
     import polars as pl
 
-    from poi_assets.serving.query import Query, SimilarQuery, position
+    from poi_assets.serving.query import Query, SimilarQuery
     from poi_assets.serving.recommender import RECOMMENDATION, Recommender
 
-    given = {"user": user, "visited": visited, "at": at, "revisits": revisits or None, **position(near)}
-    given |= {"radius_km": radius_km, "category": category, "exclude": exclude, "candidates": candidates}
-    given |= {"n": n, "offset": offset, "fallback": fallback or None}
-    if like is None:
-        query = Query.of(given)
-        rows = Recommender.load(name, model).ranker().recommend(query)
-    else:
-        similar = SimilarQuery.of(given | {"poi": like})
-        rows = Recommender.load(name, model).ranker().similar(similar)
+    query = Query.of(options) if like is None else SimilarQuery.of(options | {"poi": like})
+    served = Recommender.load(name, query.model).served()
+    rows = served.recommend(query) if isinstance(query, Query) else served.similar(query)
     if as_json:
         print(json.dumps(rows, indent=1))
     elif rows:
@@ -58,6 +40,20 @@ def recommend(
         table(frame.select(column for column in frame if column.null_count() < len(frame)))
     else:
         say("No place qualifies. Widen the radius, drop the category, or allow --revisits.")
+
+
+def declare_query_options() -> None:
+    """Give `recommend` an option for each parameter of a query, which then checks the values."""
+    from poi_assets.serving.query import Query, takes_options
+
+    def option(name: str) -> tuple[Any, Any]:
+        field = Query.model_fields[name]
+        kind = bool if field.annotation is bool else list[str] if Query.takes_several(name) else str
+        flag = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+        metavar = {bool: None, str: name.upper(), list[str]: "POI,POI..."}[kind]
+        return kind | None, typer.Option(None, flag, metavar=metavar, help=field.description)
+
+    takes_options(Query, option)(recommend)
 
 
 def export(
@@ -96,14 +92,14 @@ def serve(
     import threading
 
     from poi_assets.cli.ports import require_free
-    from poi_assets.serving.options import ServerOptions
+    from poi_assets.serving.http.options import ServerOptions
     from poi_assets.store.home import Home
 
     token = os.environ.get("POI_API_TOKEN", "").strip()
     options = ServerOptions(host, port, token, tuple(allow_host or ()), tile_url, tile_credit)
     require_free(host, port)
 
-    from poi_assets.serving.server import run
+    from poi_assets.serving.http.server import run
 
     home = Home.locate()
 

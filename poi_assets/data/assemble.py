@@ -3,11 +3,13 @@
 import numpy as np
 import polars as pl
 
-from poi_assets.arrays import Ints, Rows, pointers
-from poi_assets.data.atlas import chart, spatial_order
-from poi_assets.data.dataset import NO_TIME, Checkins, Dataset, frequented, hour_of_week, places_by_region
-from poi_assets.data.geo import unit_vectors
+from poi_assets.data.dataset import Checkins, Dataset, frequented, places_by_region
 from poi_assets.data.privacy import PrivacySettings
+from poi_assets.data.spatial_index import build_spatial_index, spatial_order
+from poi_assets.data.times import HOURS_IN_WEEK, NO_TIME, hours_of_week
+from poi_assets.kernels.arrays import Ints
+from poi_assets.kernels.sparse import Rows, pointers
+from poi_assets.kernels.sphere import unit_vectors
 
 TRAIN, VALIDATION, TEST = range(3)
 
@@ -27,9 +29,9 @@ def order_places(places: pl.DataFrame, rows: pl.DataFrame) -> tuple[pl.DataFrame
 
 def _people_by_hour(checkins: Checkins, n_pois: int) -> Rows:
     timed = checkins.time != NO_TIME
-    cell = checkins.poi[timed].astype(np.int64) * 168 + hour_of_week(checkins.time[timed])
+    cell = checkins.poi[timed].astype(np.int64) * HOURS_IN_WEEK + hours_of_week(checkins.time[timed])
     cell = np.unique(cell << 31 | checkins.owners[timed], return_counts=True)[0] >> 31
-    return Rows.from_pairs(cell // 168, cell % 168, n_pois)
+    return Rows.from_pairs(cell // HOURS_IN_WEEK, cell % HOURS_IN_WEEK, n_pois)
 
 
 def assemble(
@@ -68,13 +70,13 @@ def assemble(
         region=region,
         xyz=xyz,
         category=_numbered(places["category"].str.to_lowercase()),
-        people=n_visitors,
+        visitor_counts=n_visitors,
         privacy=privacy,
         private=hidden if privacy.strict else places["basic"].fill_null(False).to_numpy(writable=True),
         well_known=well_known,
         shares_visits=shared,
         shares_times=timed,
-        atlas=chart(xyz, region, n_visitors),
+        spatial_index=build_spatial_index(xyz, region, n_visitors),
         checkins=checkins,
         visits=visits,
         visitors=visits.in_columns(shared).transposed(len(places)),

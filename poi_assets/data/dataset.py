@@ -6,23 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
 
-from poi_assets.arrays import Bools, Doubles, Floats, Ints, Longs, Rows, gather, owners, pointers
-from poi_assets.data.atlas import Atlas
 from poi_assets.data.privacy import PrivacySettings
-
-NO_TIME = np.iinfo(np.int64).min
-"""Stands for a missing time. Times are local wall-clock seconds since 1970."""
-
-
-@njit(cache=True, nogil=True)
-def hour_of_week(time: Longs) -> Ints:
-    """Hours since Monday 00:00, or -1 without a time."""
-    hours = np.empty(len(time), np.int32)
-    for i, seconds in enumerate(time):
-        hours[i] = -1 if seconds == NO_TIME else (seconds // 3600 + 72) % 168  # 1970 began on a Thursday
-    return hours
+from poi_assets.data.spatial_index import SpatialIndex
+from poi_assets.kernels.arrays import Bools, Doubles, Floats, Ints, Longs
+from poi_assets.kernels.sparse import Rows, gather, owners, pointers
 
 
 class Checkins(NamedTuple):
@@ -100,7 +88,7 @@ class Dataset:
     """POI × 3 unit vectors; NaN without a position."""
     category: Ints
     """The most specific, first listed category, numbered from 0; -1 without one."""
-    people: Floats
+    visitor_counts: Floats
     """Distinct visitors per POI."""
     privacy: PrivacySettings
     private: Bools
@@ -111,7 +99,7 @@ class Dataset:
     """Places whose visits may link one person to another: the public ones, unless privacy is not strict."""
     shares_times: Bools
     """Places whose times may reach other people: the well-known ones, unless privacy is not strict."""
-    atlas: Atlas
+    spatial_index: SpatialIndex
     checkins: Checkins
     visits: Rows
     """user × POI visit counts."""

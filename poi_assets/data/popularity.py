@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from poi_assets.arrays import Floats
 from poi_assets.data.dataset import Dataset
+from poi_assets.kernels.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,9 @@ def score_popularity(data: Dataset) -> PopularityScores:
     from poi_assets.store.sql import connect, statement  # serving never needs DuckDB
 
     checkins = np.bincount(data.visits.indices, data.visits.values, data.n_pois)
-    pois = pl.DataFrame({"region": data.region, "people": data.people.astype(np.int64), "checkins": checkins})
+    pois = pl.DataFrame(
+        {"region": data.region, "people": data.visitor_counts.astype(np.int64), "checkins": checkins}
+    )
     with connect() as db:
         db.register("pois", pois.with_row_index("poi"))
         scores = db.sql(statement("popularity/scores")).pl()["score"]

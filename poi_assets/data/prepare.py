@@ -4,11 +4,12 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from poi_assets.data.assemble import TEST, TRAIN, VALIDATION, assemble, hold_out, order_places
-from poi_assets.data.dataset import NO_TIME, Heldout, Split, Validation
+from poi_assets.data.dataset import Heldout, Split, Validation
 from poi_assets.data.filters import apply_filters
 from poi_assets.data.privacy import PrivacySettings, private_places
 from poi_assets.data.regions import with_regions
 from poi_assets.data.settings import FilterSettings, PartName, Portion, SplitName, SplitSettings
+from poi_assets.data.times import NO_TIME
 from poi_assets.errors import Unsupported
 from poi_assets.progress import reporter
 from poi_assets.store import warehouse

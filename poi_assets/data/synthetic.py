@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
 from numpy.random import Generator
 
-from poi_assets.arrays import Doubles, Ints, Longs, Rows, owners, pointers
 from poi_assets.data import synthetic_lexicon as lexicon
 from poi_assets.errors import UserError
+from poi_assets.kernels.arrays import Doubles, Ints, Longs
+from poi_assets.kernels.compiling import kernel
+from poi_assets.kernels.sparse import Rows, owners, pointers
 
 KINDS = (*lexicon.KINDS, lexicon.HOME)
 TASTES = list(dict.fromkeys(kind.taste for kind in KINDS))
@@ -210,18 +211,18 @@ def _rhythms() -> Doubles:
     return sums / sums[:, -1:]
 
 
-@njit(cache=True)
+@kernel
 def _between(rng: Generator, low: int, high: int) -> int:
     return low + int(rng.random() * (high - low))
 
 
-@njit(cache=True)
+@kernel
 def _draw(rng: Generator, sums: Doubles) -> int:
     """An index, drawn by the weights whose running sums these are."""
     return min(int(np.searchsorted(sums, rng.random(), "right")), len(sums) - 1)
 
 
-@njit(cache=True)
+@kernel
 def _visit(rng: Generator, places: Places, people: People, tastes: int) -> Ints:
     """The POI of each check-in: a revisit, home, a landmark, a friend's place, or one to the user's taste."""
     start, friends, appeal = people.checkin_start, people.friends, places.appeal
@@ -273,7 +274,7 @@ def _visit(rng: Generator, places: Places, people: People, tastes: int) -> Ints:
     return poi
 
 
-@njit(cache=True)
+@kernel
 def _schedule(rng: Generator, start: Longs, poi: Ints, kind: Ints, rhythms: Doubles) -> Longs:
     """Seconds since the first Monday: each user's check-ins fill their weeks, at each place's hours."""
     seconds = np.empty(len(poi), np.int64)

@@ -55,7 +55,7 @@ class Scores:
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class BoardEntry:
     """A model with one choice of settings."""
 
     example: Result
@@ -77,49 +77,49 @@ class Entrant:
 
 @dataclass(frozen=True, eq=False)
 class Board:
-    """Entrants that saw the same data and met the same queries."""
+    """Models that saw the same data and met the same queries."""
 
     name: str
     split: str
-    entrants: list[Entrant]
+    entries: list[BoardEntry]
 
     @cached_property
     def tasks(self) -> list[str]:
         """The tasks on which someone has a test result."""
-        return list(dict.fromkeys(task for entrant in self.entrants for task in entrant.test.tasks))
+        return list(dict.fromkeys(task for entry in self.entries for task in entry.test.tasks))
 
     def asks(self, *tasks: str) -> bool:
         """Whether the experiment asks for any of the tasks, supported or not."""
-        return any(task in self.entrants[0].settings["evaluation.tasks"] for task in tasks)
+        return any(task in self.entries[0].settings["evaluation.tasks"] for task in tasks)
 
     @property
     def has_data(self) -> bool:
-        return any(entrant.test.evaluations for entrant in self.entrants)
+        return any(entry.test.evaluations for entry in self.entries)
 
     @cached_property
     def seen(self) -> Split:
         """The data as the first tested fit saw it."""
-        return next(r for entrant in self.entrants for r in entrant.test.results if r.evaluation).load_split()
+        return next(r for entry in self.entries for r in entry.test.results if r.evaluation).load_split()
 
     @cached_property
-    def by_model(self) -> dict[str, list[Entrant]]:
-        return _grouped(self.entrants, [entrant.model for entrant in self.entrants])
+    def by_model(self) -> dict[str, list[BoardEntry]]:
+        return _grouped(self.entries, [entry.model for entry in self.entries])
 
-    def chosen(self, model: str, task: str) -> Entrant | None:
+    def chosen(self, model: str, task: str) -> BoardEntry | None:
         """The model's variant that did best on validation: the first, where validation cannot tell."""
-        tested = [entrant for entrant in self.by_model.get(model, []) if task in entrant.test.tasks]
+        tested = [entry for entry in self.by_model.get(model, []) if task in entry.test.tasks]
         if len(tested) < 2:
             return next(iter(tested), None)
-        return max(tested, key=lambda entrant: entrant.validation.merit(task))
+        return max(tested, key=lambda entry: entry.validation.merit(task))
 
-    def find(self, model: str, task: str, settings: dict[str, Any]) -> Entrant:
+    def find(self, model: str, task: str, settings: dict[str, Any]) -> BoardEntry:
         """As `chosen`, among the variants with these settings. Unsupported gives the reason for none."""
-        entrants = [
-            entrant
-            for entrant in self.by_model.get(model, [])
-            if all(entrant.settings.get(key) == value for key, value in settings.items())
+        entries = [
+            entry
+            for entry in self.by_model.get(model, [])
+            if all(entry.settings.get(key) == value for key, value in settings.items())
         ]
-        narrowed = Board(self.name, self.split, entrants)
+        narrowed = Board(self.name, self.split, entries)
         if found := narrowed.chosen(model, task):
             return found
         reasons = [reason for lacking, reason in narrowed.omissions() if lacking in ("", task)]
@@ -127,18 +127,18 @@ class Board:
             f"{model}: {reasons[0]}" if reasons else f"the experiment has no such {model} model"
         )
 
-    def standings(self, task: str) -> list[Entrant]:
+    def standings(self, task: str) -> list[BoardEntry]:
         """Each model's chosen variant, best first on the test part."""
         chosen = filter(None, (self.chosen(model, task) for model in self.by_model))
-        return sorted(chosen, key=lambda entrant: -entrant.test.merit(task))
+        return sorted(chosen, key=lambda entry: -entry.test.merit(task))
 
     def omissions(self) -> dict[tuple[str, str], list[str]]:
         """The models that lack a test result, by the task ("" for all) and the reason."""
         found = defaultdict(list)
-        for model, entrants in self.by_model.items():
-            scored = {task for entrant in entrants for task in entrant.test.tasks}
+        for model, entries in self.by_model.items():
+            scored = {task for entry in entries for task in entry.test.tasks}
             reasons: dict[str, str] = {}
-            for result in (result for entrant in entrants for result in entrant.test.results):
+            for result in (result for entry in entries for result in entry.test.results):
                 if result.evaluation:
                     reasons |= {t: why for t, why in result.evaluation.skipped.items() if t not in scored}
                 else:
@@ -163,30 +163,30 @@ def boards_of(study: Study) -> list[Board]:
     for (together, conditions), members in groups.items():
         name = split = FOLDS if len(together) > 1 else members[0].split
         if first := next((board for board in boards if board.split == split), None):
-            usual = _conditions(first.entrants[0].example)
+            usual = _conditions(first.entries[0].example)
             changes = [f"{key} = {value}" for key, value in conditions if (key, value) not in usual]
             name = f"{split}, {members[0].study}"
             if not members[0].study or any(board.name == name for board in boards):
                 name = ", ".join([split, *(changes or sorted(together))])
-        boards.append(Board(name, split, _entrants(members + _guests(members, study.externals))))
+        boards.append(Board(name, split, _entries(members + _external_results(members, study.externals))))
     return sorted(boards, key=lambda board: board.split != "standard")
 
 
-def _guests(members: list[Result], externals: list[External]) -> list[Result]:
-    """The external models that have answered the exam of every split of a board."""
-    hosts = {r.split: r for r in reversed(members) if r.part == "trainval" and r.evaluation}
-    digests = {split: host.exam().digest for split, host in hosts.items()} if externals else {}
-    guests = []
+def _external_results(members: list[Result], externals: list[External]) -> list[Result]:
+    """The external models that have been scored on the evaluation set of every split of a board."""
+    scored = {r.split: r for r in reversed(members) if r.part == "trainval" and r.evaluation}
+    digests = {split: host.eval_set().digest for split, host in scored.items()} if externals else {}
+    found = []
     for model, own in _grouped(externals, [external.model for external in externals]).items():
         answered = {external.digest: external.evaluation for external in own}
         if all(digest in answered for digest in digests.values()):
-            guests += [
+            found += [
                 replace(
-                    hosts[split], model=model, baseline=False, variant=EXTERNAL, evaluation=answered[digest]
+                    scored[split], model=model, baseline=False, variant=EXTERNAL, evaluation=answered[digest]
                 )
                 for split, digest in digests.items()
             ]
-    return guests
+    return found
 
 
 def _conditions(result: Result) -> tuple[tuple[str, str], ...]:
@@ -194,13 +194,13 @@ def _conditions(result: Result) -> tuple[tuple[str, str], ...]:
     return tuple((key, str(value)) for key, value in settings if key.partition(".")[0] in CONDITIONS)
 
 
-def _entrants(results: list[Result]) -> list[Entrant]:
+def _entries(results: list[Result]) -> list[BoardEntry]:
     distinct: dict[tuple[str, ...], Result] = {}
     for result in results:  # studies may overlap
         distinct.setdefault((result.model, result.variant, result.part, result.setting), result)
     groups = _grouped(list(distinct.values()), [key[:2] for key in distinct])
     return [
-        Entrant(own[0], *(Scores([r for r in own if r.part == part]) for part in ("train", "trainval")))
+        BoardEntry(own[0], *(Scores([r for r in own if r.part == part]) for part in ("train", "trainval")))
         for own in groups.values()
     ]
 

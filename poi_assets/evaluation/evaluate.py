@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from poi_assets.arrays import Ints
 from poi_assets.data.dataset import Split
 from poi_assets.errors import Unsupported
-from poi_assets.evaluation.exam import Exam, Questions
-from poi_assets.evaluation.lists import Answer, Marks, mark_next, mark_places
+from poi_assets.evaluation.evaluation_set import EvaluationSet, TaskQueries
+from poi_assets.evaluation.lists import Answer, QueryMetrics, score_next, score_places
 from poi_assets.evaluation.measures import DEPTH, Measure, headline_measures
-from poi_assets.evaluation.ratings import mark_rating, mark_relative_rank
+from poi_assets.evaluation.ratings import score_rating, score_relative_rank
 from poi_assets.evaluation.settings import EvaluationSettings
 from poi_assets.evaluation.statistics import combine, estimate
+from poi_assets.kernels.arrays import Ints
 from poi_assets.models.base import Model
 from poi_assets.ranking.top import top_n
 
@@ -46,9 +46,9 @@ class Evaluation:
         return float(combine(measures, np.array([self.value(m) for m in measures]))) if measures else None
 
 
-def lists_for(model: Model, asked: Questions) -> Ints:
+def lists_for(model: Model, asked: TaskQueries) -> Ints:
     """Each query's list. Those of one person that the model cannot tell apart are ranked once."""
-    keys = np.column_stack([asked.person, model.occasions(asked.queries)])
+    keys = np.column_stack([asked.person, model.time_bucket(asked.queries)])
     _, first, same = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     rows = first.astype(np.int32)
     banned = None if asked.banned is None else asked.banned.take(rows)
@@ -57,33 +57,37 @@ def lists_for(model: Model, asked: Questions) -> Ints:
 
 def evaluate(model: Model, split: Split, part: str, settings: EvaluationSettings) -> Evaluation:
     """Score a `train` fit on the tuning users' validation part, or a `trainval` fit on the test part."""
-    exam, answer = Exam(split, part, settings), partial(lists_for, model)
+    eval_set, answer = EvaluationSet(split, part, settings), partial(lists_for, model)
 
-    def mark(task: str) -> Marks:
+    def score(task: str) -> QueryMetrics:
         if task == "rating":
-            return mark_rating(exam, model)
-        return mark_relative_rank(exam, model) if task == "relative_rank" else mark_lists(exam, task, answer)
+            return score_rating(eval_set, model)
+        return (
+            score_relative_rank(eval_set, model)
+            if task == "relative_rank"
+            else score_lists(eval_set, task, answer)
+        )
 
-    return collect(exam, mark)
+    return collect(eval_set, score)
 
 
-def mark_lists(exam: Exam, task: str, answer: Answer) -> Marks:
-    return mark_next(exam, answer) if task == "next" else mark_places(exam, task, answer)
+def score_lists(eval_set: EvaluationSet, task: str, answer: Answer) -> QueryMetrics:
+    return score_next(eval_set, answer) if task == "next" else score_places(eval_set, task, answer)
 
 
-def collect(exam: Exam, mark: Callable[[str], Marks]) -> Evaluation:
-    """Mark every task, and average each user's queries."""
-    marked, skipped = {}, {}
-    for task in dict.fromkeys(exam.settings.tasks):
+def collect(eval_set: EvaluationSet, score: Callable[[str], QueryMetrics]) -> Evaluation:
+    """Score every task, and average each user's queries."""
+    scored, skipped = {}, {}
+    for task in dict.fromkeys(eval_set.settings.tasks):
         try:
-            marked[str(task)] = mark(task)
+            scored[str(task)] = score(task)
         except Unsupported as reason:
             skipped[str(task)] = str(reason)
 
     columns: dict[str, pl.Series] = {}
-    height = exam.people.height
+    height = eval_set.people.height
     asked = np.zeros(height, bool)
-    for person, values, _ in marked.values():
+    for person, values, _ in scored.values():
         asked[person] = True
         for measure, value in values.items():
             applies = ~np.isnan(value)
@@ -93,8 +97,8 @@ def collect(exam: Exam, mark: Callable[[str], Marks]) -> Evaluation:
             if applies.any():
                 columns[measure.column] = pl.Series(mean, dtype=pl.Float32).fill_nan(None)
     return Evaluation(
-        exam.people.drop("user").with_columns(**columns).filter(asked),
-        {task: len(marks.person) for task, marks in marked.items()},
-        {task: marks.available for task, marks in marked.items()},
+        eval_set.people.drop("user").with_columns(**columns).filter(asked),
+        {task: len(results.person) for task, results in scored.items()},
+        {task: results.available for task, results in scored.items()},
         skipped,
     )

@@ -6,20 +6,21 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from poi_assets.arrays import Doubles, Ints, Rows
 from poi_assets.data.dataset import Dataset
-from poi_assets.evaluation import metrics
-from poi_assets.evaluation.exam import Exam, Questions
+from poi_assets.evaluation import list_metrics
+from poi_assets.evaluation.evaluation_set import EvaluationSet, TaskQueries
 from poi_assets.evaluation.measures import CUTOFFS, DEPTH, HIT_CUTOFFS, Measure
+from poi_assets.kernels.arrays import Doubles, Ints
+from poi_assets.kernels.sparse import Rows
 
-Answer = Callable[[Questions], Ints]
+Answer = Callable[[TaskQueries], Ints]
 """Gives each query a list of DEPTH POIs, padded with -1."""
 
 HEAD_SHARE = 0.2
 """The most visited share of the visited places. The rest are the tail."""
 
 
-class Marks(NamedTuple):
+class QueryMetrics(NamedTuple):
     """A task's result for each query. NaN marks a query that a measure does not apply to."""
 
     person: Ints
@@ -28,42 +29,44 @@ class Marks(NamedTuple):
     """The number of queries before sampling."""
 
 
-def mark_places(exam: Exam, task: str, answer: Answer) -> Marks:
+def score_places(eval_set: EvaluationSet, task: str, answer: Answer) -> QueryMetrics:
     """One list a user, against the places in their held-out part."""
-    questions, truth, available = exam.place_questions(task)
-    lists = answer(questions)
-    values = metrics.set_metrics(metrics.hits_in(lists, truth), truth.sizes, CUTOFFS)
+    asked, truth, available = eval_set.place_queries(task)
+    lists = answer(asked)
+    values = list_metrics.set_metrics(list_metrics.hits_in(lists, truth), truth.sizes, CUTOFFS)
     if task == "discover":
         top = np.ascontiguousarray(lists[:, :10])
-        values["tail_recall", DEPTH] = _tail_recall(exam.data, lists, truth)
-        values["coverage", 10] = metrics.coverage_shares(top, exam.data.n_pois)
-        if exam.data.has_positions:
-            known, xyz = questions.queries.visits, np.asarray(exam.data.xyz)
-            values["distance_km", 10] = metrics.median_distance_km(top, known, xyz)
-    return Marks(questions.person, {Measure(task, *key): value for key, value in values.items()}, available)
+        values["tail_recall", DEPTH] = _tail_recall(eval_set.data, lists, truth)
+        values["coverage", 10] = list_metrics.coverage_shares(top, eval_set.data.n_pois)
+        if eval_set.data.has_positions:
+            known, xyz = asked.queries.visits, np.asarray(eval_set.data.xyz)
+            values["distance_km", 10] = list_metrics.median_distance_km(top, known, xyz)
+    return QueryMetrics(
+        asked.person, {Measure(task, *key): value for key, value in values.items()}, available
+    )
 
 
-def mark_next(exam: Exam, answer: Answer) -> Marks:
+def score_next(eval_set: EvaluationSet, answer: Answer) -> QueryMetrics:
     """One list a check-in, given the user and the time."""
-    rows, available = exam.timed_checkins()
+    rows, available = eval_set.timed_checkins()
 
-    def hits_for(asked: pl.DataFrame, name: str) -> np.ndarray:
-        questions, query = exam.timed_questions(asked, name)
-        return answer(questions)[query] == asked["poi"].to_numpy()[:, None]
+    def hits_for(checkins: pl.DataFrame, name: str) -> np.ndarray:
+        asked, query = eval_set.timed_queries(checkins, name)
+        return answer(asked)[query] == checkins["poi"].to_numpy()[:, None]
 
     hits = hits_for(rows, "next")
     values = {Measure("next", "hit", k): hits[:, :k].any(axis=1).astype(float) for k in HIT_CUTOFFS}
-    values[Measure("next", "mrr", DEPTH)] = metrics.reciprocal_rank(hits)
+    values[Measure("next", "mrr", DEPTH)] = list_metrics.reciprocal_rank(hits)
     if (first := rows["first_visit"].to_numpy()).any():
         hits = hits_for(rows.filter(first), "first_visit")
         for k in HIT_CUTOFFS:
             values[Measure("next", "first_visit_hit", k)] = found = np.full(len(first), np.nan)
             found[first] = hits[:, :k].any(axis=1)
-    return Marks(rows["person"].to_numpy(), values, available)
+    return QueryMetrics(rows["person"].to_numpy(), values, available)
 
 
 def _tail_recall(data: Dataset, lists: Ints, truth: Rows) -> Doubles:
-    visited = data.people[data.people > 0]
+    visited = data.visitor_counts[data.visitor_counts > 0]
     limit = np.quantile(visited, 1 - HEAD_SHARE) if len(visited) else 0
-    tail = truth.keep(data.people[truth.indices] <= limit)
-    return metrics.hits_in(lists, tail).sum(axis=1) / np.where(tail.sizes, tail.sizes, np.nan)
+    tail = truth.keep(data.visitor_counts[truth.indices] <= limit)
+    return list_metrics.hits_in(lists, tail).sum(axis=1) / np.where(tail.sizes, tail.sizes, np.nan)

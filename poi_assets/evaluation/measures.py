@@ -11,6 +11,36 @@ DEPTH = max(CUTOFFS)
 """How long a list must be for every metric."""
 
 
+class Metric(NamedTuple):
+    """What a metric is called in a report, and how users' values make one figure: by default, their mean."""
+
+    title: str
+    is_error: bool = False
+    """Its values are squared errors: the figure is the root of their mean, and lower is better."""
+    is_median: bool = False
+    harmonic_mean_of: tuple[str, ...] = ()
+    """It has no values of its own, and follows from the figures of these two metrics."""
+    subset: str = ""
+    """Names the part of a task's queries that it applies to, if not all."""
+
+
+METRICS = {
+    "precision": Metric("P"),
+    "recall": Metric("R"),
+    "f1": Metric("F", harmonic_mean_of=("precision", "recall")),
+    "ndcg": Metric("NDCG"),
+    "map": Metric("MAP"),
+    "mrr": Metric("MRR"),
+    "hit": Metric("Hit"),
+    "first_visit_hit": Metric("First-visit hit", subset="first_visit_"),
+    "tail_recall": Metric("Tail R"),
+    "coverage": Metric("Coverage"),
+    "distance_km": Metric("Median km", is_median=True),
+    "rmse": Metric("RMSE", is_error=True),
+    "mean_rmse": Metric("RMSE of the mean", is_error=True),
+}
+
+
 class Measure(NamedTuple):
     """One metric of one task. Its column holds each user's mean over their queries."""
 
@@ -35,16 +65,20 @@ class Measure(NamedTuple):
     @property
     def weight(self) -> str:
         """The column that counts the queries behind each user's mean."""
-        return f"first_visit_{self.task}_queries" if "first_visit" in self.metric else f"{self.task}_queries"
+        return f"{self.kind.subset}{self.task}_queries"
 
     @property
-    def is_error(self) -> bool:
-        """Whether the column holds squared errors: the figure is their root, and lower is better."""
-        return self.metric.endswith("rmse")
+    def kind(self) -> Metric:
+        return METRICS[self.metric]
+
+    @property
+    def parts(self) -> list["Measure"]:
+        """The measures whose columns it is computed from."""
+        return [self._replace(metric=name) for name in self.kind.harmonic_mean_of] or [self]
 
     @property
     def sign(self) -> int:
-        return -1 if self.is_error else 1
+        return -1 if self.kind.is_error else 1
 
 
 MAIN = {

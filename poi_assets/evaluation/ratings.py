@@ -4,12 +4,13 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from poi_assets.arrays import Doubles, Floats, Ints, pointers
 from poi_assets.data.dataset import Dataset
 from poi_assets.errors import Unsupported
-from poi_assets.evaluation.exam import Exam
-from poi_assets.evaluation.lists import Marks
+from poi_assets.evaluation.evaluation_set import EvaluationSet
+from poi_assets.evaluation.lists import QueryMetrics
 from poi_assets.evaluation.measures import PERCENTILES, Measure
+from poi_assets.kernels.arrays import Doubles, Floats, Ints
+from poi_assets.kernels.sparse import pointers
 from poi_assets.models.base import Candidates, Model, Queries
 from poi_assets.progress import track
 
@@ -22,49 +23,51 @@ class Rater(Protocol):
         """The expected scaled count of each pair. Raises Unsupported if it was not fitted to counts."""
 
 
-def mark_rating(exam: Exam, model: Model) -> Marks:
+def score_rating(eval_set: EvaluationSet, model: Model) -> QueryMetrics:
     """Squared errors on counts scaled by (x − 1)/(max − 1), beside those of the training mean."""
-    trained = exam.data.visits.values.astype(np.float64)
+    trained = eval_set.data.visits.values.astype(np.float64)
     span = trained.max(initial=1) - 1
     if not span:
         raise Unsupported("every visit count is 1")
     if not isinstance(model, Rater):
         raise Unsupported("the model ranks places, and predicts no rating")
-    pairs = exam.visited
-    asked = exam.sample(len(pairs.indices), "a check-in")
+    pairs = eval_set.visited
+    asked = eval_set.sample(len(pairs.indices), "a check-in")
     person, rating = pairs.owners[asked], (pairs.values[asked] - 1) / span
     persons, sizes = np.unique(person, return_counts=True)
     candidates = Candidates.separate(pointers(sizes), pairs.indices[asked])
-    predicted = model.predict(Queries.of(exam.data, exam.user[persons], revisits=True), candidates)
+    predicted = model.predict(Queries.of(eval_set.data, eval_set.user[persons], revisits=True), candidates)
     errors = {"rmse": predicted - rating, "mean_rmse": (trained.mean() - 1) / span - rating}
-    return Marks(person, {Measure("rating", name): e**2 for name, e in errors.items()}, len(pairs.indices))
+    return QueryMetrics(
+        person, {Measure("rating", name): e**2 for name, e in errors.items()}, len(pairs.indices)
+    )
 
 
-def mark_relative_rank(exam: Exam, model: Model) -> Marks:
+def score_relative_rank(eval_set: EvaluationSet, model: Model) -> QueryMetrics:
     """Where each top-rated held-out POI ranks among random POIs of its region."""
-    data, pairs = exam.data, exam.visited
-    top_rated = np.quantile(pairs.values, 1 - exam.settings.probe_share) if len(pairs.values) else 0
+    data, pairs = eval_set.data, eval_set.visited
+    top_rated = np.quantile(pairs.values, 1 - eval_set.settings.probe_share) if len(pairs.values) else 0
     has_rivals = np.diff(data.region_start)[data.region[pairs.indices]] > 1
     probes = pairs.keep((pairs.values >= top_rated) & has_rivals)
-    asked = exam.sample(len(probes.indices), "a check-in")
+    asked = eval_set.sample(len(probes.indices), "a check-in")
     person, poi = probes.owners[asked], probes.indices[asked]
 
-    random = np.random.default_rng(exam.settings.sample_seed)
-    deck = Deck(data, random)
-    step = PAIRS_PER_BLOCK // exam.settings.negatives
+    random = np.random.default_rng(eval_set.settings.sample_seed)
+    sampler = NegativeSampler(data, random)
+    step = PAIRS_PER_BLOCK // eval_set.settings.negatives
     starts = range(0, len(poi), step)
     ahead = []
     for start in track(starts, "relative rank", len(starts)):
         block = slice(start, start + step)
-        queries = Queries.of(data, exam.user[person[block]], revisits=True)
-        candidates = deck.deal(poi[block], exam.settings.negatives, random)
+        queries = Queries.of(data, eval_set.user[person[block]], revisits=True)
+        candidates = sampler.sample(poi[block], eval_set.settings.negatives, random)
         ahead.append(share_ahead(model.score(queries, candidates), candidates, poi[block]))
     percent = 100 * np.concatenate(ahead)
     values = {Measure("relative_rank", "hit", k): (percent <= k).astype(float) for k in PERCENTILES}
-    return Marks(person, values, len(probes.indices))
+    return QueryMetrics(person, values, len(probes.indices))
 
 
-class Deck:
+class NegativeSampler:
     """Each region's POIs in a random cyclic order, of which any stretch is a uniform sample."""
 
     def __init__(self, data: Dataset, random: np.random.Generator) -> None:
@@ -72,15 +75,15 @@ class Deck:
         self.order = np.argsort(data.region + random.random(data.n_pois))
         self.position = np.argsort(self.order)
 
-    def deal(self, probe: Ints, negatives: int, random: np.random.Generator) -> Candidates:
+    def sample(self, probe: Ints, negatives: int, random: np.random.Generator) -> Candidates:
         """Each probe, with distinct other POIs of its region: all of them, where it has too few."""
         region = self.data.region[probe]
         start, size = self.data.region_start[region, None], np.diff(self.data.region_start)[region, None]
         steps = 1 + (random.integers(size - 1) + np.arange(negatives)) % (size - 1)
         rivals = self.order[start + (self.position[probe, None] - start + steps) % size]
-        dealt = np.column_stack([probe, np.where(np.arange(negatives) < size - 1, rivals, -1)])
-        dealt = np.sort(dealt.astype(np.int32), axis=1)
-        return Candidates.separate(pointers((dealt >= 0).sum(axis=1)), dealt[dealt >= 0])
+        drawn = np.column_stack([probe, np.where(np.arange(negatives) < size - 1, rivals, -1)])
+        drawn = np.sort(drawn.astype(np.int32), axis=1)
+        return Candidates.separate(pointers((drawn >= 0).sum(axis=1)), drawn[drawn >= 0])
 
 
 def share_ahead(scores: Floats, candidates: Candidates, probe: Ints) -> Doubles:

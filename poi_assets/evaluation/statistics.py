@@ -5,13 +5,13 @@ Users are resampled, not queries, because one person's check-ins are not indepen
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from poi_assets.arrays import Doubles, Floats
-from poi_assets.evaluation.measures import Measure
+from poi_assets.evaluation.measures import METRICS, Measure
+from poi_assets.kernels.arrays import Doubles, Floats
 
 RESAMPLES = 1000
 BLOCK = 4096
@@ -85,23 +85,26 @@ def pool(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 def estimate(users: pl.DataFrame, measure: Measure) -> float:
     """A measure over all queries; NaN where there are none."""
-    if measure.metric == "f1":
-        return float(_f1(*(np.float64(estimate(users, m)) for m in _f1_parts(measure))))
-    if measure.metric == "distance_km":
+    if measure.kind.harmonic_mean_of:
+        return float(_harmonic_mean(*(estimate(users, part) for part in measure.parts)))
+    if measure.kind.is_median:
         return _median(users, measure).value
     mean = users.select((_weight(measure) * pl.col(measure.column)).sum() / _weight(measure).sum()).item()
-    return mean**0.5 if measure.is_error else mean
+    return mean**0.5 if measure.kind.is_error else mean
 
 
 def measures_of(users: pl.DataFrame) -> list[Measure]:
-    """The measures that have a column, and the F that follows from each precision and recall."""
+    """The measures that have a column, and those that follow from them."""
     stored = Measure.within(users)
-    return stored + [m._replace(metric="f1") for m in stored if m.metric == "precision"]
+    derived = {
+        metric.harmonic_mean_of[0]: name for name, metric in METRICS.items() if metric.harmonic_mean_of
+    }
+    return stored + [m._replace(metric=derived[m.metric]) for m in stored if m.metric in derived]
 
 
 def intervals(users: pl.DataFrame, measures: list[Measure]) -> dict[Measure, Interval]:
     """Each measure with its interval, over the users that its task asked."""
-    found = {m: _median(users, m) for m in measures if m.metric == "distance_km"}
+    found = {m: _median(users, m) for m in measures if m.kind.is_median}
     for task in dict.fromkeys(m.task for m in measures if m not in found):
         means = [m for m in measures if m.task == task and m not in found]
         (draws,) = resample(means, asked(users, means))
@@ -127,13 +130,13 @@ def combine(measures: list[Measure], values: Doubles) -> Doubles:
 
 def asked(users: pl.DataFrame, measures: list[Measure]) -> pl.DataFrame:
     """The users who had a query in any of the measures' tasks."""
-    weights = {Measure(measure.task, "").weight for measure in measures}
+    weights = {f"{measure.task}_queries" for measure in measures}
     return users.filter(pl.any_horizontal(pl.col(weights) > 0))
 
 
 def resample(measures: list[Measure], *frames: pl.DataFrame) -> Doubles:
     """frame × draw × measure, for frames of the same users. Draw 0 is the users themselves."""
-    stored = list(dict.fromkeys(p for m in measures for p in (_f1_parts(m) if m.metric == "f1" else [m])))
+    stored = list(dict.fromkeys(part for m in measures for part in m.parts))
     values = np.hstack([users[[m.column for m in stored]].to_numpy() for users in frames], dtype=np.float64)
     counts = np.column_stack([users[m.weight].to_numpy() for users in frames for m in stored])
     weights = np.where(np.isnan(values), 0.0, counts)
@@ -147,9 +150,9 @@ def resample(measures: list[Measure], *frames: pl.DataFrame) -> Doubles:
     with np.errstate(invalid="ignore"):  # a resample may hold no query of a rare kind
         means = dict(zip(stored, totals / queries, strict=True))
     for m in measures:
-        if m.metric == "f1":
-            means[m] = _f1(*(means[part] for part in _f1_parts(m)))
-    return np.stack([np.sqrt(means[m]) if m.is_error else means[m] for m in measures], axis=-1)
+        if m.kind.harmonic_mean_of:
+            means[m] = _harmonic_mean(*(means[part] for part in m.parts))
+    return np.stack([np.sqrt(means[m]) if m.kind.is_error else means[m] for m in measures], axis=-1)
 
 
 @lru_cache(maxsize=16)
@@ -175,9 +178,5 @@ def _weight(measure: Measure) -> pl.Expr:
     return (pl.col(measure.weight).fill_null(0) * pl.col(measure.column).is_not_null()).cast(pl.Float64)
 
 
-def _f1_parts(measure: Measure) -> list[Measure]:
-    return [measure._replace(metric="precision"), measure._replace(metric="recall")]
-
-
-def _f1(precision: Doubles | np.float64, recall: Doubles | np.float64) -> Doubles:
-    return 2 * precision * recall / np.maximum(precision + recall, 1e-300)
+def _harmonic_mean(a: Any, b: Any) -> Any:
+    return 2 * a * b / np.maximum(a + b, 1e-300)

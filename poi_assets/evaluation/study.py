@@ -6,7 +6,7 @@ from typing import Any
 
 from poi_assets.data.dataset import Split
 from poi_assets.evaluation.evaluate import Evaluation
-from poi_assets.evaluation.exam import Exam
+from poi_assets.evaluation.evaluation_set import EvaluationSet
 from poi_assets.evaluation.settings import EvaluationSettings
 from poi_assets.models.base import Model
 
@@ -35,10 +35,10 @@ class Result:
     load_split: Callable[[], Split]
     """Both raise Unsupported where that was skipped."""
 
-    def exam(self) -> Exam:
+    def eval_set(self) -> EvaluationSet:
         """The queries that it was scored on."""
         settings = {name: self.settings[f"evaluation.{name}"] for name in EvaluationSettings.model_fields}
-        return Exam(self.load_split(), self.part, EvaluationSettings(**settings))
+        return EvaluationSet(self.load_split(), self.part, EvaluationSettings(**settings))
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class External:
     experiment: str
     split: str
     digest: str
-    """Of the exam that they answer. They join any board with that exam, and no other."""
+    """Of the evaluation set that they answer. They join any board with that set, and no other."""
     evaluation: Evaluation
 
 

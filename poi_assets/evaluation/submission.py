@@ -1,18 +1,18 @@
-"""Lists ranked elsewhere: the queries to hand out, and the marking of what comes back."""
+"""Lists ranked elsewhere: the queries to hand out, and the scoring of what comes back."""
 
 from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
-from poi_assets.arrays import Ints
-from poi_assets.data.dataset import NO_TIME
+from poi_assets.data.times import NO_TIME
 from poi_assets.errors import Unsupported, UserError
-from poi_assets.evaluation.evaluate import Evaluation, collect, mark_lists
-from poi_assets.evaluation.exam import Exam, Questions
-from poi_assets.evaluation.lists import Marks
+from poi_assets.evaluation.evaluate import Evaluation, collect, score_lists
+from poi_assets.evaluation.evaluation_set import EvaluationSet, TaskQueries
+from poi_assets.evaluation.list_metrics import hits_in
+from poi_assets.evaluation.lists import QueryMetrics
 from poi_assets.evaluation.measures import DEPTH
-from poi_assets.evaluation.metrics import hits_in
+from poi_assets.kernels.arrays import Ints
 
 LIST_TASKS = ("discover", "next", "any_place", "cold_start")
 DECIMAL_COMMA = r"^-?0,|,(\d{1,2}|\d{4,})($|[eE])"
@@ -25,77 +25,77 @@ def local_time(seconds: pl.Expr) -> pl.Expr:
     return pl.from_epoch(pl.when(seconds != NO_TIME).then(seconds)).alias("local_time")
 
 
-def _keys(questions: Questions) -> pl.DataFrame:
-    return pl.DataFrame({"person": questions.person, "time": questions.queries.time}).with_row_index("row")
+def _keys(asked: TaskQueries) -> pl.DataFrame:
+    return pl.DataFrame({"person": asked.person, "time": asked.queries.time}).with_row_index("row")
 
 
-def queries_of(exam: Exam) -> pl.DataFrame:
-    """query_id, task, user_id, local_time, person and time of every list that the exam asks for."""
-    asked: dict[str, Questions] = {}
-    for task in exam.settings.tasks:
+def queries_of(eval_set: EvaluationSet) -> pl.DataFrame:
+    """query_id, task, user_id, local_time, person and time of every list that is asked for."""
+    asked: dict[str, TaskQueries] = {}
+    for task in eval_set.settings.tasks:
         with suppress(Unsupported):
             if task == "next":
                 # Asking for masked lists only where they are scored would give away which visits are first.
-                asked[task] = asked["first_visit"] = exam.timed_questions(exam.timed_checkins()[0], task)[0]
+                asked[task] = asked["first_visit"] = eval_set.timed_queries(
+                    eval_set.timed_checkins()[0], task
+                )[0]
             elif task in LIST_TASKS:
-                asked[task] = exam.place_questions(task)[0]
+                asked[task] = eval_set.place_queries(task)[0]
     if not asked:
         raise UserError("This experiment asks for no ranked lists on this data, so there are none to score.")
-    rows = pl.concat(_keys(questions).with_columns(task=pl.lit(name)) for name, questions in asked.items())
-    query_id = pl.format("{}-{}-{}", "task", "row", pl.lit(exam.digest)).alias("query_id")
-    user_id = exam.people["user_id"].gather(rows["person"])
+    rows = pl.concat(_keys(one).with_columns(task=pl.lit(name)) for name, one in asked.items())
+    query_id = pl.format("{}-{}-{}", "task", "row", pl.lit(eval_set.digest)).alias("query_id")
+    user_id = eval_set.people["user_id"].gather(rows["person"])
     return rows.select(query_id, "task", user_id, local_time(pl.col("time")), "person", "time")
 
 
-def mark_submission(exam: Exam, lines: pl.DataFrame, source: str) -> Evaluation:
+def score_submission(eval_set: EvaluationSet, lines: pl.DataFrame, source: str) -> Evaluation:
     """Score a file's text: line, poi_id, rank or score, and query_id or, for `discover` alone, user_id."""
-    entries = _entries(exam, lines, source)
+    entries = _entries(eval_set, lines, source)
 
-    def answer(questions: Questions) -> Ints:
-        own = entries.filter(task=questions.name).join(
-            _keys(questions), ["person", "time"], maintain_order="left"
-        )
+    def answer(asked: TaskQueries) -> Ints:
+        own = entries.filter(task=asked.name).join(_keys(asked), ["person", "time"], maintain_order="left")
         row, poi = own["row"].to_numpy().astype(np.int32), own["poi"].to_numpy()
-        visited = questions.queries.visits.holds(row, poi)
-        if not questions.queries.revisits:
+        visited = asked.queries.visits.holds(row, poi)
+        if not asked.queries.revisits:
             _refuse(
                 own.filter(visited),
                 source,
                 "the user has visited {poi_id!r} in training. The lists were made for other data or another "
-                f"split, or do not mask visited places as {questions.name} requires",
+                f"split, or do not mask visited places as {asked.name} requires",
             )
-        shown = own.filter(visited | ~exam.data.private[poi])  # as for every other model
+        shown = own.filter(visited | ~eval_set.data.private[poi])  # as for every other model
         top = shown.with_columns(position=pl.int_range(pl.len()).over("row")).filter(
             pl.col("position") < DEPTH
         )
-        lists = np.full((len(questions.person), DEPTH), -1, np.int32)
+        lists = np.full((len(asked.person), DEPTH), -1, np.int32)
         lists[top["row"].to_numpy(), top["position"].to_numpy()] = top["poi"].to_numpy()
         return lists
 
-    def mark(task: str) -> Marks:
+    def score(task: str) -> QueryMetrics:
         if task not in LIST_TASKS:
             raise Unsupported("a file of ranked lists cannot answer it")
-        marks = mark_lists(exam, task, answer)
+        results = score_lists(eval_set, task, answer)
         if task not in entries["task"]:
             raise Unsupported("its file has no lists for this task")
-        return marks
+        return results
 
     if "discover" in entries["task"]:
-        questions, truth, _ = exam.place_questions("discover")
-        lists = answer(questions)
-        wanted = np.bincount(truth.indices, minlength=exam.data.n_pois)
+        asked, truth, _ = eval_set.place_queries("discover")
+        lists = answer(asked)
+        wanted = np.bincount(truth.indices, minlength=eval_set.data.n_pois)
         if wanted[lists[lists >= 0]].sum() / len(lists) >= CHANCE_HITS and not hits_in(lists, truth).any():
             raise UserError(
                 f"{source} avoids every test place, so it was made from data that holds the test part. "
                 "Train on the files from `poi splits`, or give `poi export` the --split."
             )
-    evaluation = collect(exam, mark)
+    evaluation = collect(eval_set, score)
     if not evaluation.queries:
         raise UserError(f"{source} answers none of the queries. `poi splits` writes them.")
     return evaluation
 
 
-def _entries(exam: Exam, lines: pl.DataFrame, source: str) -> pl.DataFrame:
+def _entries(eval_set: EvaluationSet, lines: pl.DataFrame, source: str) -> pl.DataFrame:
     """The lines that answer a query, best first, with their `poi` and its task, person and time."""
     key = next((name for name in ("query_id", "user_id") if name in lines.columns), None)
     order = next((name for name in ("rank", "score") if name in lines.columns), None)
@@ -111,11 +111,11 @@ def _entries(exam: Exam, lines: pl.DataFrame, source: str) -> pl.DataFrame:
         lines.filter(pl.col("order").is_null()), source, f"the {order} {{{order}!r}} is not a plain number"
     )
 
-    queries, places = queries_of(exam), exam.data.pois["poi_id"]
+    queries, places = queries_of(eval_set), eval_set.data.pois["poi_id"]
     known = queries[key]
     if key == "user_id":
         queries = queries.filter(task="discover")
-        known = pl.concat([exam.data.users[key], exam.split.test.checkins[key].unique()])
+        known = pl.concat([eval_set.data.users[key], eval_set.split.test.checkins[key].unique()])
     for column, ids in ((key, known), ("poi_id", places)):
         listed = pl.col(column).is_in(ids.implode())
         # An exported id that a spreadsheet would run as a formula has gained an apostrophe.

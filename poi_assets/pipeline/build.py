@@ -49,12 +49,12 @@ def call(function: Callable[..., Any], known: dict[Any, Any]) -> Any:
     return function(**{name: known[hint] for name, hint in parameters(function).items()})
 
 
-def _value(plan: Plan, given: Any, cook: Callable[..., Any]) -> Any:
+def _value(plan: Plan, given: Any, load_recipe: Callable[..., Any]) -> Any:
     if isinstance(given, Output | Assembly | Maybe):
-        return cook(plan.recipe(given))
+        return load_recipe(plan.recipe(given))
     if given is DatasetHome:
         return plan.dataset
-    return given if isinstance(given, Settings | str) else given.value(plan, cook)
+    return given if isinstance(given, Settings | str) else given.value(plan, load_recipe)
 
 
 def _preview(frame: pl.DataFrame) -> list[dict[str, Any]]:
@@ -67,8 +67,8 @@ def _preview(frame: pl.DataFrame) -> list[dict[str, Any]]:
 
 def _produce(plan: Plan, node: Node) -> tuple[Any, dict[str, Any]]:
     stage = node.stage
-    cook = partial(artifacts.cook, plan.dataset.artifacts, loaded={})
-    arguments = {name: _value(plan, given, cook) for name, given in node.arguments.items()}
+    load_recipe = partial(artifacts.load_recipe, plan.dataset.artifacts, loaded={})
+    arguments = {name: _value(plan, given, load_recipe) for name, given in node.arguments.items()}
     output = stage.function(**arguments)
     known = {hint: arguments[name] for name, hint in parameters(stage.function).items()}
     known[stage.output] = output

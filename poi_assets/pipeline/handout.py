@@ -12,9 +12,9 @@ from poi_assets.data.settings import PartName
 from poi_assets.errors import NotFound, Unsupported, UserError
 from poi_assets.evaluation.boards import CONDITIONS
 from poi_assets.evaluation.evaluate import Evaluation
-from poi_assets.evaluation.exam import Exam
+from poi_assets.evaluation.evaluation_set import EvaluationSet
 from poi_assets.evaluation.study import External
-from poi_assets.evaluation.submission import local_time, mark_submission, queries_of
+from poi_assets.evaluation.submission import local_time, queries_of, score_submission
 from poi_assets.pipeline import external, tracking
 from poi_assets.pipeline.build import build
 from poi_assets.pipeline.graph import Trial, evaluation_node, flattened, in_order
@@ -73,26 +73,28 @@ class Handout:
             raise NotFound(f"The experiment {found.name} has no split {split!r}. It has: {names}.")
         return Handout(Plan(dataset), found.name, trial)
 
-    def exam(self, part: PartName) -> Exam:
+    def eval_set(self, part: PartName) -> EvaluationSet:
         """It needs the split alone, so no model is fitted for it."""
         arguments = evaluation_node(self.trial, part).arguments
         for node in in_order([arguments["split"].node]):
             build(self.plan, node)
         try:
-            split = artifacts.cook(self.plan.dataset.artifacts, self.plan.recipe(arguments["split"]))
+            split = artifacts.load_recipe(self.plan.dataset.artifacts, self.plan.recipe(arguments["split"]))
         except Unsupported as reason:
             raise UserError(f"{self.plan.dataset.name} has no {self.trial.split} split: {reason}.") from None
-        return Exam(split, part, arguments["settings"])
+        return EvaluationSet(split, part, arguments["settings"])
 
     def write(self, folder: Path) -> dict[str, int]:
         """Write the training parts, the catalogue and the queries, all or none. Gives each file's rows."""
         if folder.exists() and not folder.is_dir():
             raise UserError(f"{folder} is a file. Name a folder.")
-        exam = self.exam("trainval")
-        tables = _tables(self.exam("train").split, exam)
+        eval_set = self.eval_set("trainval")
+        tables = _tables(self.eval_set("train").split, eval_set)
         if taken := [name for name in (*tables, "README.txt") if (folder / name).exists()]:
             raise UserError(f"{folder} already has {', '.join(taken)}. Name another folder, or delete them.")
-        final = "train.csv alone" if exam.split.validation.checkins.height else "train.csv and validation.csv"
+        final = (
+            "train.csv alone" if eval_set.split.validation.checkins.height else "train.csv and validation.csv"
+        )
         names = {"dataset": self.plan.dataset.name, "experiment": self.experiment, "split": self.trial.split}
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with ExitStack() as drafts:
@@ -110,22 +112,22 @@ class Handout:
         if valid_name(model, "model").lower() in (*catalog().models, "mean"):
             raise UserError(f"{model} is a built-in model. Choose another name, such as my-{model}.")
         lines = read_table(file, COLUMNS, dataset.root, optional=COLUMNS.keys() - {"poi_id"})
-        exam = self.exam("trainval")
-        evaluation = mark_submission(exam, lines, file.name)
+        eval_set = self.eval_set("trainval")
+        evaluation = score_submission(eval_set, lines, file.name)
         conditions = flattened(own for own in self.trial.settings if own.section in CONDITIONS)
-        params = {"model": model, "data.split": self.trial.split, "data.part": exam.part, **conditions}
-        tags = {"asset": "evaluation", "external": "true", "fingerprint": exam.digest}
+        params = {"model": model, "data.split": self.trial.split, "data.part": eval_set.part, **conditions}
+        tags = {"asset": "evaluation", "external": "true", "fingerprint": eval_set.digest}
         with tracking.tracked(
             dataset, f"evaluation {self.trial.split}.trainval_{model}", params, tags
         ) as run:
             run.log(describe(evaluation).metrics)
             external.store(
-                dataset, External(model, self.experiment, self.trial.split, exam.digest, evaluation)
+                dataset, External(model, self.experiment, self.trial.split, eval_set.digest, evaluation)
             )
         return evaluation
 
 
-def _tables(train: Split, exam: Exam) -> dict[str, pl.DataFrame]:
+def _tables(train: Split, eval_set: EvaluationSet) -> dict[str, pl.DataFrame]:
     data = train.data
     user_id = data.users["user_id"]
 
@@ -134,7 +136,7 @@ def _tables(train: Split, exam: Exam) -> dict[str, pl.DataFrame]:
         return rows.select("user_id", poi_id, local_time(pl.col("time")), "visits")
 
     seen = pl.DataFrame(dict(zip(("poi", "time", "visits"), data.checkins[1:], strict=True)))
-    friends, friend_id = exam.data.friends, exam.data.users["user_id"]
+    friends, friend_id = eval_set.data.friends, eval_set.data.users["user_id"]
     friends = friends.keep(friends.owners < friends.indices)
     return {
         "train.csv": visits(seen.with_columns(user_id.gather(data.checkins.owners))),
@@ -147,5 +149,5 @@ def _tables(train: Split, exam: Exam) -> dict[str, pl.DataFrame]:
         "friendships.csv": pl.DataFrame(
             {"user_id": friend_id.gather(friends.owners), "friend_id": friend_id.gather(friends.indices)}
         ),
-        "queries.csv": queries_of(exam).drop("person", "time"),
+        "queries.csv": queries_of(eval_set).drop("person", "time"),
     }

@@ -91,7 +91,7 @@ def collect(dataset: DatasetHome) -> int:
         retained = fits.versions(dataset)[-operations().keep_versions :]
         retained += filter(None, [fits.published(dataset), fits.chosen(dataset)])
         fits.retire(dataset, retained.__contains__)
-        used = set().union(*(one.ingredients for one in retained))
+        used = set().union(*(one.artifact_names for one in retained))
         nodes, complete = _wanted(dataset)
         names = {node.name for node in nodes}
         for pointer in current.pointers(dataset):
@@ -99,7 +99,7 @@ def collect(dataset: DatasetHome) -> int:
                 current.path(dataset, pointer.asset, pointer.key).unlink()
             else:
                 recipes = (recipe for models in pointer.fits.values() for recipe in models.values())
-                used = used.union([pointer.artifact], *map(artifacts.ingredients, recipes))
+                used = used.union([pointer.artifact], *map(artifacts.artifact_names, recipes))
         return _sweep(dataset, used)
 
 
@@ -115,7 +115,7 @@ def purge(plan: Plan) -> None:
     """Delete every artifact and model version made from other data. The caller holds the use lock."""
     dataset, (nodes, _) = plan.dataset, _wanted(plan.dataset)
     fresh = {plan.artifact(node) for node in nodes}
-    fits.retire(dataset, lambda version: version.ingredients <= fresh)
+    fits.retire(dataset, lambda version: version.artifact_names <= fresh)
     fresh &= {plan.artifact(node) for node in nodes}  # the lists follow what is still live
     for pointer in current.pointers(dataset):
         if pointer.artifact not in fresh:

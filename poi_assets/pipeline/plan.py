@@ -111,7 +111,7 @@ def current_study(dataset: DatasetHome, name: str | None = None) -> Study:
         raise UserError(
             f"The results of {report.key} on {dataset.name} are missing or stale. Run `{command}`."
         )
-    return report.arguments["study"].value(plan, partial(artifacts.cook, dataset.artifacts, loaded={}))
+    return report.arguments["study"].value(plan, partial(artifacts.load_recipe, dataset.artifacts, loaded={}))
 
 
 def targets_of(dataset: DatasetHome, name: str | None = None) -> Targets:

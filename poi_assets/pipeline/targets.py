@@ -36,7 +36,7 @@ class Stock(Protocol):
     def recipe(self, given: Input) -> Recipe: ...
 
 
-Cook = Callable[[Recipe], Any]
+Loader = Callable[[Recipe], Any]
 
 
 class Scored(NamedTuple):
@@ -61,17 +61,17 @@ class StudyInput:
         own = [(one.trial.study, one.node.key, stock.recipe(Output(one.node))) for one in self.scored]
         return self.experiment, own, self.with_externals and external.versions(stock.dataset)
 
-    def value(self, stock: Stock, cook: Cook) -> Study:
-        results = [_result(one, stock, cook) for one in self.scored]
+    def value(self, stock: Stock, load_recipe: Loader) -> Study:
+        results = [_result(one, stock, load_recipe) for one in self.scored]
         outside = external.externals(stock.dataset) if self.with_externals else []
         return Study(stock.dataset.name, self.experiment, results, outside)
 
 
-def _result(scored: Scored, stock: Stock, cook: Cook) -> Result:
+def _result(scored: Scored, stock: Stock, load_recipe: Loader) -> Result:
     trial, part, node = scored
     settings = flattened(trial.settings)
     try:
-        evaluation, skipped = cook(stock.recipe(Output(node))), None
+        evaluation, skipped = load_recipe(stock.recipe(Output(node))), None
     except Unsupported as reason:
         evaluation, skipped = None, str(reason)
     return Result(
@@ -86,8 +86,8 @@ def _result(scored: Scored, stock: Stock, cook: Cook) -> Result:
         seed=next((v for k, v in settings.items() if k.endswith(".seed") and k != "split.seed"), 0),
         evaluation=evaluation,
         skipped=skipped,
-        load_model=partial(cook, stock.recipe(node.arguments["model"])),
-        load_split=partial(cook, stock.recipe(node.arguments["split"])),
+        load_model=partial(load_recipe, stock.recipe(node.arguments["model"])),
+        load_split=partial(load_recipe, stock.recipe(node.arguments["split"])),
     )
 
 
@@ -105,7 +105,7 @@ class FitsInput:
     def identity(self, stock: Stock) -> Any:
         return [(key, stock.recipe(model)) for key, model in self.models.items()]
 
-    def value(self, stock: Stock, cook: Cook) -> dict[tuple[str, str], Recipe]:
+    def value(self, stock: Stock, load_recipe: Loader) -> dict[tuple[str, str], Recipe]:
         return {key: stock.recipe(model) for key, model in self.models.items()}
 
 
@@ -123,11 +123,11 @@ class LiveInput:
         live = fits.published(stock.dataset)
         return stock.recipe(Output(self.after)), live and live.models[live.champion]
 
-    def value(self, stock: Stock, cook: Cook) -> Any:
+    def value(self, stock: Stock, load_recipe: Loader) -> Any:
         live = fits.published(stock.dataset)
         if live is None:
             raise Unsupported("no model is published")
-        return cook(live.models[live.champion])
+        return load_recipe(live.models[live.champion])
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
 """Which places are worth scoring: all of a small catalogue, a person's surroundings in a large one."""
 
 import numpy as np
-from numba import njit
 
-from poi_assets.arrays import Doubles, Ints, Longs, Rows
-from poi_assets.data.atlas import TILE, Atlas
 from poi_assets.data.dataset import Dataset
-from poi_assets.data.geo import chord
+from poi_assets.data.spatial_index import TILE, SpatialIndex
+from poi_assets.kernels.arrays import Doubles, Ints, Longs
+from poi_assets.kernels.compiling import helper, inline, kernel
+from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels.sphere import chord
+from poi_assets.kernels.vectors import trailing_zeros
 from poi_assets.models.base import Candidates, Queries
-from poi_assets.models.compiling import helper, inline
-from poi_assets.models.simd import trailing_zeros
 
 NEIGHBOURS = 2048
 """Places next to those a person has visited, or to where they are."""
@@ -22,7 +22,7 @@ POOL = NEIGHBOURS + POPULAR + FRIENDS
 
 def within(data: Dataset, point: Doubles, km: float) -> Ints:
     """The places within a great-circle distance of a unit vector, ascending."""
-    return _within(data.atlas, data.xyz, np.ascontiguousarray(point, np.float64), chord(km) ** 2)
+    return _within(data.spatial_index, data.xyz, np.ascontiguousarray(point, np.float64), chord(km) ** 2)
 
 
 def surroundings(queries: Queries) -> Candidates:
@@ -30,7 +30,9 @@ def surroundings(queries: Queries) -> Candidates:
     data = queries.data
     point = np.empty((0, 3)) if queries.point is None else queries.point
     people = queries.visits, queries.friends, data.visits
-    return Candidates.separate(*_surroundings(data.atlas, data.region, data.region_start, point, *people))
+    return Candidates.separate(
+        *_surroundings(data.spatial_index, data.region, data.region_start, point, *people)
+    )
 
 
 @inline
@@ -44,21 +46,21 @@ def _gap(boxes: Doubles, box: int, point: Doubles) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
-def _tiles_within(atlas: Atlas, point: Doubles, squared: float) -> Ints:
-    found = np.empty(len(atlas.tiles), np.int32)
+@kernel
+def _tiles_within(spatial_index: SpatialIndex, point: Doubles, squared: float) -> Ints:
+    found = np.empty(len(spatial_index.tiles), np.int32)
     size = 0
-    for sheet in range(len(atlas.sheets)):
-        if _gap(atlas.sheets, sheet, point) <= squared:
-            for tile in range(sheet * TILE, min(sheet * TILE + TILE, len(atlas.tiles))):
+    for sheet in range(len(spatial_index.sheets)):
+        if _gap(spatial_index.sheets, sheet, point) <= squared:
+            for tile in range(sheet * TILE, min(sheet * TILE + TILE, len(spatial_index.tiles))):
                 found[size] = tile
-                size += _gap(atlas.tiles, tile, point) <= squared
+                size += _gap(spatial_index.tiles, tile, point) <= squared
     return found[:size]
 
 
-@njit(cache=True, nogil=True)
-def _within(atlas: Atlas, xyz: Doubles, point: Doubles, squared: float) -> Ints:
-    tiles = _tiles_within(atlas, point, squared)
+@kernel
+def _within(spatial_index: SpatialIndex, xyz: Doubles, point: Doubles, squared: float) -> Ints:
+    tiles = _tiles_within(spatial_index, point, squared)
     found = np.empty(len(tiles) * TILE + 1, np.int32)
     size = 0
     for tile in tiles:
@@ -69,14 +71,14 @@ def _within(atlas: Atlas, xyz: Doubles, point: Doubles, squared: float) -> Ints:
     return found[:size]
 
 
-@njit(cache=True, nogil=True)
-def _nearest_tiles(atlas: Atlas, point: Doubles) -> Ints:
+@kernel
+def _nearest_tiles(spatial_index: SpatialIndex, point: Doubles) -> Ints:
     """The tiles in the smallest of a series of doubling circles that holds a few."""
     squared = 1e-9  # about 200 m
-    tiles = _tiles_within(atlas, point, squared)
+    tiles = _tiles_within(spatial_index, point, squared)
     while len(tiles) < 16 and squared < 4:
         squared *= 4
-        tiles = _tiles_within(atlas, point, squared)
+        tiles = _tiles_within(spatial_index, point, squared)
     return tiles
 
 
@@ -99,19 +101,25 @@ def _mark_neighbours(words: np.ndarray, seeds: Ints, budget: int) -> None:
                         return
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _surroundings(
-    atlas: Atlas, region: Ints, region_start: Longs, point: Doubles, visits: Rows, friends: Rows, others: Rows
+    spatial_index: SpatialIndex,
+    region: Ints,
+    region_start: Longs,
+    point: Doubles,
+    visits: Rows,
+    friends: Rows,
+    others: Rows,
 ) -> tuple[Longs, Ints]:
     indptr = np.zeros(len(visits.indptr), np.int64)
-    most = len(visits.indices) + (len(indptr) - 1) * (POOL + len(atlas.landmarks))
+    most = len(visits.indices) + (len(indptr) - 1) * (POOL + len(spatial_index.most_visited))
     pool = np.empty(most, np.int32)
-    words = np.zeros(len(atlas.tiles), np.uint64)  # a bit per POI, so a tile is a word
+    words = np.zeros(len(spatial_index.tiles), np.uint64)  # a bit per POI, a word per tile
     size = 0
     for q in range(len(indptr) - 1):
         own = visits.indices[visits.indptr[q] : visits.indptr[q + 1]]
         if len(point):
-            anchors = (_nearest_tiles(atlas, point[q]) * TILE).astype(np.int32)
+            anchors = (_nearest_tiles(spatial_index, point[q]) * TILE).astype(np.int32)
             seeds = anchors
         else:
             anchors = own
@@ -124,7 +132,7 @@ def _surroundings(
                 end = min(
                     region_start[home] + POPULAR * (i + 1 - first) // len(anchors), region_start[home + 1]
                 )
-                for poi in atlas.by_popularity[region_start[home] : end]:
+                for poi in spatial_index.by_popularity[region_start[home] : end]:
                     _mark(words, poi)
                 first = i + 1
         circle = friends.indices[friends.indptr[q] : friends.indptr[q + 1]][:FRIENDS]
@@ -132,7 +140,7 @@ def _surroundings(
             theirs = others.indices[others.indptr[friend] : others.indptr[friend + 1]]
             for poi in theirs[:: -(-len(theirs) // (FRIENDS // len(circle)))]:
                 _mark(words, poi)
-        for places in (own, atlas.landmarks):
+        for places in (own, spatial_index.most_visited):
             for poi in places:
                 _mark(words, poi)
         for tile in range(len(words)):

@@ -21,17 +21,6 @@ TASKS = {
     "rating": "Predicting visit counts",
     "relative_rank": "Relative rank (sampled negatives)",
 }
-METRICS = {
-    "precision": "P",
-    "recall": "R",
-    "f1": "F",
-    "hit": "Hit",
-    "first_visit_hit": "First-visit hit",
-    "tail_recall": "Tail R",
-    "coverage": "Coverage",
-    "distance_km": "Median km",
-    "mean_rmse": "RMSE of the mean",
-}
 
 
 @dataclass(frozen=True)
@@ -85,8 +74,7 @@ def number(value: float) -> str:
 def title(measure: Measure) -> str:
     if measure.task == "relative_rank":
         return f"Within top {measure.k}%"
-    name = METRICS.get(measure.metric, measure.metric.upper())
-    return name if measure.k is None else f"{name}@{measure.k}"
+    return measure.kind.title + ("" if measure.k is None else f"@{measure.k}")
 
 
 def listing(words: Sequence[str]) -> str:

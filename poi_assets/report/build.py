@@ -8,7 +8,7 @@ import polars as pl
 from poi_assets.evaluation.boards import boards_of
 from poi_assets.evaluation.leaderboard import choices, leaderboard, metric_rows, user_rows
 from poi_assets.evaluation.study import Study
-from poi_assets.report.notes import caveats, omissions, strays
+from poi_assets.report.notes import caveats, omissions, unplaced_externals
 from poi_assets.store.artifacts import Document
 
 
@@ -35,7 +35,7 @@ def build_report(study: Study) -> Report:
     from poi_assets.report.sections import sections_of
 
     boards = boards_of(study)
-    missing = omissions(boards) + strays(study, boards)
+    missing = omissions(boards) + unplaced_externals(study, boards)
     sections = sections_of(study, boards, missing)
     return Report(
         metrics=metric_rows(study.experiment, boards, "test"),

@@ -7,9 +7,10 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
-from poi_assets.arrays import Doubles, Rows
 from poi_assets.data.dataset import Split
 from poi_assets.errors import Unsupported
+from poi_assets.kernels.arrays import Doubles
+from poi_assets.kernels.sparse import Rows
 from poi_assets.report.blocks import Block, Cell, Row, Table, listing
 from poi_assets.report.charts import chart, label, plain_log_ticks
 

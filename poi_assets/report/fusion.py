@@ -15,7 +15,7 @@ NAMES = TASKS | {"first_visit": "First visits at a given time"}
 
 
 def explain(board: Board) -> list[Block]:
-    fits = [entrant for task in board.tasks if (entrant := board.chosen("fused", task))]
+    fits = [entry for task in board.tasks if (entry := board.chosen("fused", task))]
     model = fits[0].test.results[0].load_model() if fits else None
     if not isinstance(model, Fused):
         raise Unsupported("fused has no result")

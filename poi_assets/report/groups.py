@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from poi_assets.arrays import Doubles
 from poi_assets.errors import Unsupported
-from poi_assets.evaluation.boards import Board, Entrant
+from poi_assets.evaluation.boards import Board, BoardEntry
 from poi_assets.evaluation.lists import HEAD_SHARE
 from poi_assets.evaluation.measures import DEPTH, MAIN, Measure
 from poi_assets.evaluation.statistics import MIN_USERS, asked, intervals
+from poi_assets.kernels.arrays import Doubles
 from poi_assets.report.blocks import TASKS, Block, Row, Table, title
 
 MAX_REGIONS = 6
@@ -44,7 +44,7 @@ def by_region(board: Board) -> list[Block]:
 
 def rare_places(board: Board) -> list[Block]:
     measures = [Measure("discover", "recall", DEPTH), Measure("discover", "tail_recall", DEPTH)]
-    standings = [entrant for entrant in board.standings("discover") if measures[1] in entrant.test.figures]
+    standings = [entry for entry in board.standings("discover") if measures[1] in entry.test.figures]
     if not standings:
         raise Unsupported("no new place in the test part is a rarely visited one")
     caption = (
@@ -60,7 +60,7 @@ def _span(counts: Doubles) -> str:
 
 
 def _table(
-    name: str, criterion: str, task: str, standings: list[Entrant], groups: dict[str, pl.DataFrame]
+    name: str, criterion: str, task: str, standings: list[BoardEntry], groups: dict[str, pl.DataFrame]
 ) -> list[Table]:
     main = MAIN[task]
     groups = {label: users for label, users in groups.items() if users.height >= MIN_USERS}

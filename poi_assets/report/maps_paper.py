@@ -6,10 +6,10 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from poi_assets.errors import Unsupported
-from poi_assets.evaluation.boards import Board, Entrant
+from poi_assets.evaluation.boards import Board, BoardEntry
 from poi_assets.evaluation.measures import CUTOFFS, MAIN, Measure
 from poi_assets.evaluation.statistics import intervals
-from poi_assets.report import habits
+from poi_assets.report import mobility
 from poi_assets.report.blocks import TASKS, Block, Row, Table, title
 from poi_assets.report.charts import chart, curve
 from poi_assets.report.claims import Claim, Outcome, beats, judge
@@ -54,9 +54,9 @@ def is_reproduced(board: Board) -> bool:
     return board.asks("any_place") and "maps" in board.by_model
 
 
-def averaged(entrant: Entrant, task: str) -> pl.DataFrame:
+def averaged(entry: BoardEntry, task: str) -> pl.DataFrame:
     """Per-user results, with precision and recall averaged over the list lengths as in table 2."""
-    return entrant.test.users.with_columns(
+    return entry.test.users.with_columns(
         pl.mean_horizontal(Measure(task, metric, k).column for k in CUTOFFS).alias(
             Measure(task, metric).column
         )
@@ -71,7 +71,7 @@ def claims(board: Board, boards: list[Board]) -> list[Claim]:
 
     def best_weight(model: str, key: str, printed: float) -> Outcome:
         best = board.find(model, "any_place", {})
-        if len({entrant.settings[key] for entrant in board.by_model[model]}) < 2 or not best.validation.tasks:
+        if len({entry.settings[key] for entry in board.by_model[model]}) < 2 or not best.validation.tasks:
             raise Unsupported("no other value was scored on validation")
         return f"{best.settings[key]:g} on validation", best.settings[key] == printed
 
@@ -99,13 +99,13 @@ def claims(board: Board, boards: list[Board]) -> list[Claim]:
         judge(
             "Short moves are likelier than long ones",
             "densest within 0.5 km",
-            habits.stays_near,
+            mobility.stays_near,
             board.seen.data,
         ),
         judge(
             "12-18 is the busiest quarter of the day",
             "most check-ins",
-            habits.peaks_after_noon,
+            mobility.peaks_after_noon,
             board.seen.data,
         ),
     ]
@@ -119,8 +119,8 @@ def parts(outline: Outline, board: Board) -> list[Block]:
         *blocks,
         *outline.part("Tables 2 and 3 as printed", _printed),
         *outline.part("The weights τ, γ and ξ", _weights, board),
-        *outline.part("Distance between consecutive check-ins (figure 1)", habits.moves, board.seen.data),
-        *outline.part("Top categories and their hours", habits.categories, board.seen.data),
+        *outline.part("Distance between consecutive check-ins (figure 1)", mobility.moves, board.seen.data),
+        *outline.part("Top categories and their hours", mobility.categories, board.seen.data),
     ]
 
 
@@ -134,12 +134,12 @@ def _comparison(board: Board, task: str) -> list[Block]:
     rows: list[Row] = [(e.model, *(e.test.figures[m].value for m in by_length)) for e in standings]
 
     def draw(axes: Axes, metric: str) -> None:
-        for entrant in sorted(standings, key=lambda entrant: entrant.model):
+        for entry in sorted(standings, key=lambda entry: entry.model):
             curve(
                 axes,
                 CUTOFFS,
-                [entrant.test.figures[Measure(task, metric, k)] for k in CUTOFFS],
-                entrant.model,
+                [entry.test.figures[Measure(task, metric, k)] for k in CUTOFFS],
+                entry.model,
             )
         axes.set(
             xlabel="List length N", ylabel="F" if metric == "f1" else metric.capitalize(), xticks=CUTOFFS
@@ -179,11 +179,11 @@ def _weights(board: Board) -> list[Block]:
         for value in sorted(
             {e.settings[key] for e in board.by_model.get(model, []) if main.task in e.test.tasks}
         ):
-            entrant = board.find(model, main.task, {key: value})
-            marks = ["ours"] * (entrant is board.chosen(model, main.task)) + ["the paper's"] * (
+            entry = board.find(model, main.task, {key: value})
+            marks = ["ours"] * (entry is board.chosen(model, main.task)) + ["the paper's"] * (
                 value == printed
             )
-            figures = entrant.validation.figures.get(main), entrant.test.figures[main]
+            figures = entry.validation.figures.get(main), entry.test.figures[main]
             rows.append([model, f"{symbol} = {value:g}", *figures, ", ".join(marks)])
     if not rows:
         raise Unsupported("none of clm, slm and maps has a result")

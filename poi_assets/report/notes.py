@@ -16,7 +16,7 @@ def omissions(boards: list[Board]) -> list[tuple[str, str]]:
     for board in boards:
         where = f" ({board.name})" if len(boards) > 1 else ""
         scored = [
-            model for model, entrants in board.by_model.items() if any(e.test.evaluations for e in entrants)
+            model for model, entries in board.by_model.items() if any(e.test.evaluations for e in entries)
         ]
         for (task, reason), models in board.omissions().items():
             subject = listing(models)
@@ -26,26 +26,26 @@ def omissions(boards: list[Board]) -> list[tuple[str, str]]:
     return found
 
 
-def strays(study: Study, boards: list[Board]) -> list[tuple[str, str]]:
+def unplaced_externals(study: Study, boards: list[Board]) -> list[tuple[str, str]]:
     """External models that were scored for this experiment, and are on none of its boards."""
-    seated = {entrant.model for board in boards for entrant in board.entrants if entrant.variant == EXTERNAL}
+    placed = {entry.model for board in boards for entry in board.entries if entry.variant == EXTERNAL}
     reason = (
         "its lists were made for other data, or not for every fold; run `poi splits` and `poi evaluate` again"
     )
     models = {external.model for external in study.externals if external.experiment == study.experiment}
-    return [(model, reason) for model in sorted(models - seated)]
+    return [(model, reason) for model in sorted(models - placed)]
 
 
 def caveats(boards: list[Board]) -> list[str]:
     found = []
     for board in boards:
-        for evaluation in (e for entrant in board.entrants for e in entrant.test.evaluations[:1]):
+        for evaluation in (e for entry in board.entries for e in entry.test.evaluations[:1]):
             found += [
                 f"{task} ({board.name}) is scored on one seeded sample of {count:,} of its "
                 f"{evaluation.available[task]:,} queries, the same for every model."
                 for task, count in evaluation.queries.items()
                 if count < evaluation.available[task]
             ]
-        if any(entrant.test.tasks for entrant in board.by_model.get("fused", [])):
+        if any(entry.test.tasks for entry in board.by_model.get("fused", [])):
             found.append(LABELS)
     return list(dict.fromkeys(found))

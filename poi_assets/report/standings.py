@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from poi_assets.evaluation.boards import Board, Entrant
+from poi_assets.evaluation.boards import Board, BoardEntry
 from poi_assets.evaluation.leaderboard import MEAN_PREDICTOR, against_baseline
 from poi_assets.evaluation.measures import MAIN, SHOWN, Measure
 from poi_assets.evaluation.statistics import Gap, asked, compare
@@ -67,13 +67,13 @@ def finding(board: Board, task: str, boards: list[Board]) -> Finding:
 def leaderboard(board: Board, boards: list[Board], stem: str) -> list[Block]:
     """A chart of the board's main measures, and a table for each task."""
     ranked = {task: board.standings(task) for task in board.tasks}
-    baselines = [entrant.model for entrant in board.entrants if entrant.example.baseline]
+    baselines = [entry.model for entry in board.entries if entry.example.baseline]
     panels = [
         partial(
             bars,
-            figures={entrant.model: entrant.test.figures[MAIN[task]] for entrant in standings},
+            figures={entry.model: entry.test.figures[MAIN[task]] for entry in standings},
             title=topic(board, task, boards),
-            unit=title(MAIN[task]) + (" (lower is better)" if MAIN[task].is_error else ""),
+            unit=title(MAIN[task]) + (" (lower is better)" if MAIN[task].kind.is_error else ""),
             muted=baselines,
         )
         for task, standings in ranked.items()
@@ -88,12 +88,12 @@ def leaderboard(board: Board, boards: list[Board], stem: str) -> list[Block]:
     return blocks
 
 
-def setting(board: Board, entrant: Entrant) -> str:
+def setting(board: Board, entry: BoardEntry) -> str:
     """What sets a variant apart from the model's others."""
-    rivals = board.by_model[entrant.model]
+    rivals = board.by_model[entry.model]
     return ", ".join(
-        f"{key.removeprefix(f'{entrant.model}.')} = {value}"
-        for key, value in entrant.settings.items()
+        f"{key.removeprefix(f'{entry.model}.')} = {value}"
+        for key, value in entry.settings.items()
         if not key.endswith(".seed") and any(rival.settings.get(key) != value for rival in rivals)
     )
 
@@ -102,7 +102,7 @@ def _table(board: Board, stem: str, task: str) -> Table:
     standings = board.standings(task)
     wanted = [MAIN[task], *SHOWN[task], *EXTRA.get(task, [])]
     measures = [m for m in wanted if m != MEAN_PREDICTOR and any(m in e.test.figures for e in standings)]
-    gaps = [against_baseline(entrant, standings, task) for entrant in standings]
+    gaps = [against_baseline(entry, standings, task) for entry in standings]
     header = ["Model", *map(title, measures)]
     rows: list[list[Cell]] = [[e.model, *(e.test.figures.get(m) for m in measures)] for e in standings]
     if baseline := next((found[0] for found in gaps if found), None):
@@ -122,11 +122,11 @@ def variants(board: Board, stem: str) -> list[Block]:
     blocks: list[Block] = []
     for task in board.tasks:
         main, rows = MAIN[task], list[list[Cell]]()
-        for model, entrants in board.by_model.items():
+        for model, entries in board.by_model.items():
             chosen = board.chosen(model, task)
-            for entrant in (e for e in entrants if len(entrants) > 1 and task in e.test.tasks):
-                figures = entrant.validation.figures.get(main), entrant.test.figures[main]
-                rows.append([model, setting(board, entrant), *figures, "chosen" if entrant is chosen else ""])
+            for entry in (e for e in entries if len(entries) > 1 and task in e.test.tasks):
+                figures = entry.validation.figures.get(main), entry.test.figures[main]
+                rows.append([model, setting(board, entry), *figures, "chosen" if entry is chosen else ""])
         if rows:
             caption = f"{TASKS[task]} ({board.name}): {title(main)} of every setting."
             header = ["Model", "Setting", "Validation", "Test", "Choice"]

@@ -5,7 +5,7 @@ from functools import partial
 from matplotlib.axes import Axes
 
 from poi_assets.errors import Unsupported
-from poi_assets.evaluation.boards import Board, Entrant
+from poi_assets.evaluation.boards import Board, BoardEntry
 from poi_assets.evaluation.leaderboard import MEAN_PREDICTOR
 from poi_assets.evaluation.measures import MAIN, PERCENTILES, Measure
 from poi_assets.evaluation.statistics import Interval
@@ -35,7 +35,7 @@ FIGURE_5 = {PMF: 0.2238, T: 0.9133, TL: 0.9652}
 """The probes within the top 10%."""
 
 
-def variant(board: Board, name: str | float, task: str, d: int = 10, k: int = 30) -> Entrant:
+def variant(board: Board, name: str | float, task: str, d: int = 10, k: int = 30) -> BoardEntry:
     """One of the paper's models, by its name or its γ."""
     if name == PMF:
         return board.find("pmf", task, {"pmf.ratings": "counts", "pmf.d": d})
@@ -175,7 +175,7 @@ def _relative_rank(board: Board) -> list[Block]:
         },
         "Binary ratings, and popularity": {
             f"{e.model}{', binary' if e.model in ('pmf', 'tlpmf') else ''}": e
-            for e in board.entrants
+            for e in board.entries
             if task in e.test.tasks and e.settings.get(f"{e.model}.ratings") != "counts"
         },
     }
@@ -183,8 +183,8 @@ def _relative_rank(board: Board) -> list[Block]:
         variant(board, PMF, task)  # raises the reason
 
     def draw(axes: Axes, heading: str) -> None:
-        for name, entrant in groups[heading].items():
-            figures = [entrant.test.figures[Measure(task, "hit", k)] for k in PERCENTILES]
+        for name, entry in groups[heading].items():
+            figures = [entry.test.figures[Measure(task, "hit", k)] for k in PERCENTILES]
             curve(axes, [*PERCENTILES, 100], [*figures, Interval(1, 1, 1)], name)
         axes.plot([0, 100], [0, 1], color=GREY, linestyle=":", label="Chance")
         axes.set(title=heading, xlabel="Relative rank (%)", ylabel="Share of probes at or above that rank")

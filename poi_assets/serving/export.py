@@ -10,8 +10,8 @@ import polars as pl
 from poi_assets.errors import UserError
 from poi_assets.models.base import Model, Queries
 from poi_assets.ranking.top import top_n
-from poi_assets.serving.catalogue import Restrictions, read_restrictions
-from poi_assets.serving.directory import CARD
+from poi_assets.serving.lists.catalogue_index import PLACE_COLUMNS
+from poi_assets.serving.lists.restrictions import Restrictions, read_restrictions
 from poi_assets.serving.query import MAX_N
 from poi_assets.store.files import replacing
 from poi_assets.store.fits import Fit
@@ -71,7 +71,7 @@ def _parquet(lists: pl.DataFrame, pois: pl.DataFrame, path: Path) -> None:
 
 
 def _geojson(lists: pl.DataFrame, pois: pl.DataFrame, path: Path) -> None:
-    places = pois.select(*CARD)
+    places = pois.select(*PLACE_COLUMNS)
     point = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
     feature = pl.struct(
         type=pl.lit("Feature"),

@@ -8,7 +8,7 @@ import mlflow
 import pandas as pd
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
-from poi_assets.serving.query import Query, position
+from poi_assets.serving.query import Query
 from poi_assets.serving.recommender import RECOMMENDATION, Recommender
 from poi_assets.store.fits import Publication
 from poi_assets.store.home import Home
@@ -19,8 +19,7 @@ def _query(row: dict[Any, Any]) -> Query:
     user = values.get("user")
     if isinstance(user, float) and user.is_integer():  # pandas makes floats of whole numbers beside a gap
         values["user"] = int(user)
-    near = position(values.pop("near", None))
-    return Query.of(values | near)
+    return Query.of(values)
 
 
 class PublishedModel(PythonModel):
@@ -41,7 +40,7 @@ class PublishedModel(PythonModel):
         rows = [
             {"query": number, **row}
             for number, query in enumerate(queries)
-            for row in self.recommender.ranker(query.model).recommend(query)
+            for row in self.recommender.served(query.model).recommend(query)
         ]
         return pd.DataFrame(rows, columns=["query", *RECOMMENDATION])
 

@@ -1,9 +1,11 @@
-"""What can be asked, checked the same way for the CLI, Python, HTTP and the registered model."""
+"""What can be asked. The command line, Python, HTTP and the registered model take their options from here."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
+from functools import lru_cache
+from inspect import Parameter, signature
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -12,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    RootModel,
     ValidationError,
     model_validator,
 )
@@ -21,6 +24,8 @@ from poi_assets.errors import UserError
 MAX_N = 1_000
 MAX_OFFSET = 10_000
 MAX_IDS = 10_000
+MAX_BATCH = 1_000
+MAX_BATCH_SIZE = 100_000
 
 # An unescaped + in a URL arrives as a space.
 LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$")
@@ -71,7 +76,13 @@ class Parameters(BaseModel):
     )
 
     model: str | None = None
-    """Any model with a full fit. By default the published one."""
+    """A fitted model. By default the published one."""
+
+    @classmethod
+    @lru_cache(maxsize=256)
+    def takes_several(cls, name: str) -> bool:
+        """Whether a parameter is a list, which a command line or a query string may repeat."""
+        return name in cls.model_fields and cls.model_fields[name].annotation == Ids | None
 
     @classmethod
     def of(cls, values: Any) -> Self:
@@ -93,7 +104,7 @@ class Listing(Parameters):
     """What every request for a ranked list may say."""
 
     user: Id | None = None
-    """Whom the list is for."""
+    """Whom the list is for. Without one, a visitor."""
     radius_km: float | None = Field(None, gt=0)
     """Only places this near."""
     category: str | None = None
@@ -109,12 +120,14 @@ class Listing(Parameters):
 class Query(Listing):
     """A request for recommendations."""
 
+    near: str | None = None
+    """Where they are, as LAT,LON. Without a radius, places within 5 km come first."""
     lat: float | None = Field(None, ge=-90, le=90)
-    """Where they are. Without a radius, places within 5 km come first, then those farther out."""
+    """Where they are, with lon, instead of near."""
     lon: float | None = Field(None, ge=-180, le=180)
-    """Where they are."""
+    """Where they are, with lat."""
     at: Moment | None = None
-    """The local time, or now. A time with an offset or Z is converted to the place's time."""
+    """Local time such as '2013-06-07 19:00', or now. An offset or Z is converted to the place's time."""
     visited: Ids | None = None
     """Visits that the model has not seen: a new user's places, or today's. Oldest first."""
     revisits: bool = False
@@ -128,6 +141,21 @@ class Query(Listing):
     def size(self) -> int:
         """The places that it names or asks for, which the work of answering grows with."""
         return self.offset + self.n + sum(map(_count, (self.visited, self.exclude, self.candidates)))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _near_as_lat_and_lon(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if (near := values.get("near")) is None:
+            return values
+        if "lat" in values or "lon" in values:
+            raise ValueError("Give near, or lat and lon, but not both")
+        try:
+            lat, lon = near.split(",") if isinstance(near, str) else near
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"near: {near!r} is not a position. Write LAT,LON, such as 40.73,-73.99"
+            ) from None
+        return values | {"near": None, "lat": lat, "lon": lon}
 
     @model_validator(mode="after")
     def _whole_position(self) -> Self:
@@ -179,12 +207,41 @@ class Box(Parameters):
     """Degrees."""
 
 
-def position(near: Any) -> dict[str, Any]:
-    """`lat` and `lon`, from a pair or from text such as "40.73,-73.99"."""
-    if near is None:
-        return {}
-    try:
-        lat, lon = near.split(",") if isinstance(near, str) else near
-    except (TypeError, ValueError):
-        raise UserError(f"near: {near!r} is not a position. Write LAT,LON, such as 40.73,-73.99.") from None
-    return {"lat": lat, "lon": lon}
+class Batch(RootModel):
+    """Many requests for recommendations."""
+
+    model_config = ConfigDict(defer_build=True)
+    root: list[Query]
+
+    @classmethod
+    def of(cls, body: Any) -> "Batch":
+        if not isinstance(body, list) or len(body) > MAX_BATCH:
+            raise UserError(f"A batch is a JSON list of up to {MAX_BATCH:,} queries.")
+        queries = []
+        for number, values in enumerate(body, 1):
+            try:
+                queries.append(Query.of(values))
+            except UserError as error:
+                raise UserError(f"Query {number}: {error}") from None
+        if sum(query.size for query in queries) > MAX_BATCH_SIZE:
+            raise UserError(
+                f"A batch's n, offset and ids may add up to {MAX_BATCH_SIZE:,}. Send smaller batches."
+            )
+        return cls.model_construct(queries)
+
+
+def takes_options(
+    kind: type[Parameters], declare: Callable[[str], tuple[Any, Any]] | None = None
+) -> Callable:
+    """Show a function's `**options` as the parameters of `kind`. `declare` gives each a type and default."""
+
+    def decorate(function: Any) -> Any:
+        *own, _ = signature(function).parameters.values()
+        for name, field in kind.model_fields.items():
+            if name not in signature(function).parameters:
+                annotation, default = declare(name) if declare else (Parameter.empty, field.default)
+                own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
+        function.__signature__ = signature(function).replace(parameters=own)
+        return function
+
+    return decorate

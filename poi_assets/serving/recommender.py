@@ -1,24 +1,23 @@
-"""The one door to recommendations, for Python, the CLI, HTTP and the registered model."""
+"""Recommendations for Python, the CLI, HTTP and the registered model."""
 
 import threading
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from poi_assets.serving import explore
-from poi_assets.serving.catalogue import Catalogue
-from poi_assets.serving.directory import CARD, Directory
-from poi_assets.serving.query import Query, SimilarQuery, UserQuery, position
-from poi_assets.serving.ranker import Ranker
+from poi_assets.serving.lists import explore
+from poi_assets.serving.lists.catalogue_index import PLACE_COLUMNS, CatalogueIndex
+from poi_assets.serving.lists.restrictions import LiveRestrictions
+from poi_assets.serving.lists.served_model import ServedModel
+from poi_assets.serving.query import Query, SimilarQuery, UserQuery, takes_options
 from poi_assets.store.fits import Fit, Publication, find_fit
 from poi_assets.store.home import DatasetHome, Home
 
 RECOMMENDATION = pl.Schema(
     {"rank": pl.Int64}
-    | CARD
+    | PLACE_COLUMNS
     | {"distance_km": pl.Float64, "score": pl.Float64, "reasons": pl.List(pl.String)}
 )
 
@@ -36,7 +35,7 @@ class Recommender:
         """`model` answers by default. One that is not among `fits` is looked up on first use."""
         self.dataset, self.model = dataset, model
         self._fits = {fit.model: fit for fit in fits}
-        self._rankers: dict[str | None, Ranker] = {}
+        self._served: dict[str | None, ServedModel] = {}
         self._artifacts: dict[Any, Any] = {}
         self._lock = threading.Lock()
 
@@ -46,7 +45,7 @@ class Recommender:
         dataset = (Home(Path(home).expanduser().resolve()) if home else Home.locate()).dataset(name)
         fit = find_fit(dataset, model)
         recommender = cls(dataset, fit.model, [fit])
-        recommender.ranker()
+        recommender.served()
         return recommender
 
     @classmethod
@@ -60,73 +59,44 @@ class Recommender:
     @property
     def version(self) -> str:
         """The default model's version: for a published one, its number in the MLflow Model Registry."""
-        return self.ranker().fit.version
+        return self.served().fit.version
 
-    def recommend(
-        self,
-        user: Id | None = None,
-        *,
-        near: Sequence[float] | str | None = None,
-        radius_km: float | None = None,
-        at: datetime | str | None = None,
-        category: str | None = None,
-        visited: Iterable[Id] | None = None,
-        revisits: bool = False,
-        n: int = 10,
-        offset: int = 0,
-        exclude: Iterable[Id] | None = None,
-        candidates: Iterable[Id] | None = None,
-        fallback: bool | str = False,
-        model: str | None = None,
-    ) -> pl.DataFrame:
+    @takes_options(Query)
+    def recommend(self, user: Id | None = None, **options: Any) -> pl.DataFrame:
         """The best places, best first: rank, poi_id, name, category, lat, lon, distance_km, score, reasons.
 
-        `near` is (lat, lon); `Query` describes the rest. Without a user or visits, what is popular then.
+        `Query` describes the options; `near` may be (lat, lon). Without a user or visits, what is popular.
         """
-        who = {"user": user, "visited": visited, "fallback": fallback, "at": at, **position(near)}
-        what = {"radius_km": radius_km, "category": category, "exclude": exclude, "candidates": candidates}
-        query = Query.of({**who, **what, "revisits": revisits, "n": n, "offset": offset, "model": model})
-        return pl.DataFrame(self.ranker(query.model).recommend(query), RECOMMENDATION)
+        query = Query.of(options | {"user": user})
+        return pl.DataFrame(self.served(query.model).recommend(query), RECOMMENDATION)
 
-    def similar(
-        self,
-        poi: Id,
-        *,
-        user: Id | None = None,
-        radius_km: float | None = None,
-        category: str | None = None,
-        n: int = 10,
-        offset: int = 0,
-        exclude: Iterable[Id] | None = None,
-    ) -> pl.DataFrame:
+    @takes_options(SimilarQuery)
+    def similar(self, poi: Id, **options: Any) -> pl.DataFrame:
         """The places most like one place, in the columns of `recommend`. Distances are from that place."""
-        what = {"radius_km": radius_km, "category": category, "exclude": exclude}
-        query = SimilarQuery.of({**what, "poi": poi, "user": user, "n": n, "offset": offset})
-        return pl.DataFrame(self.ranker().similar(query), RECOMMENDATION)
+        query = SimilarQuery.of(options | {"poi": poi})
+        return pl.DataFrame(self.served(query.model).similar(query), RECOMMENDATION)
 
     def history(self, user: Id) -> pl.DataFrame:
         """The places a user has been, most visited first: poi_id, name, category, lat, lon, visits."""
-        rows = explore.history(self.ranker(), UserQuery.of({"user": user}))
-        return pl.DataFrame(rows, CARD | {"visits": pl.Float64})
+        rows = explore.history(self.served(), UserQuery.of({"user": user}))
+        return pl.DataFrame(rows, PLACE_COLUMNS | {"visits": pl.Float64})
 
-    def ranker(self, model: str | None = None) -> Ranker:
+    def served(self, model: str | None = None) -> ServedModel:
         """The named model or the default, loaded on first use."""
         if found := self.loaded(model):
             return found
         model = model or self.model
         with self._lock:
-            if model not in self._rankers:
-                self._rankers[model] = self._load(
-                    self._fits.get(model or "") or find_fit(self.dataset, model)
-                )
-            return self._rankers[model]
+            if model not in self._served:
+                self._served[model] = self._load(self._fits.get(model or "") or find_fit(self.dataset, model))
+            return self._served[model]
 
-    def loaded(self, model: str | None = None) -> Ranker | None:
-        return self._rankers.get(model or self.model)
+    def loaded(self, model: str | None = None) -> ServedModel | None:
+        return self._served.get(model or self.model)
 
-    def _load(self, fit: Fit) -> Ranker:
+    def _load(self, fit: Fit) -> ServedModel:
         model = fit.load(self._artifacts)
-        for other in self._rankers.values():
+        for other in self._served.values():
             if other.data is model.data:
-                return Ranker(fit, model, other.directory, other.catalogue)
-        return Ranker(fit, model, Directory(model.data), Catalogue(self.dataset, model.data))
+                return ServedModel(fit, model, other.index, other.restrictions)
+        return ServedModel(fit, model, CatalogueIndex(model.data), LiveRestrictions(self.dataset, model.data))

@@ -162,16 +162,16 @@ def load(folder: Path, field: str | None = None) -> Any:
         raise UserError(f"{folder} was written by other code ({error}). `poi run` rebuilds it.") from error
 
 
-def cook(root: Path, recipe: Recipe, loaded: dict[tuple[str, str | None], Any] | None = None) -> Any:
+def load_recipe(root: Path, recipe: Recipe, loaded: dict[tuple[str, str | None], Any] | None = None) -> Any:
     """What a recipe describes, from the outputs under `root`. Each is loaded once, into `loaded`."""
     loaded = {} if loaded is None else loaded
     if "maybe" in recipe:
         try:
-            return cook(root, recipe["maybe"], loaded)
+            return load_recipe(root, recipe["maybe"], loaded)
         except Unsupported:
             return None
     if "class" in recipe:
-        fields = {name: cook(root, part, loaded) for name, part in recipe["fields"].items()}
+        fields = {name: load_recipe(root, part, loaded) for name, part in recipe["fields"].items()}
         return _named_class(recipe["class"])(**fields)
     key = recipe["artifact"], recipe["field"]
     if key not in loaded:
@@ -186,9 +186,9 @@ def is_skipped(root: Path, recipe: Recipe) -> bool:
     return any(is_skipped(root, part) for part in recipe.get("fields", {}).values())
 
 
-def ingredients(recipe: Recipe) -> set[str]:
+def artifact_names(recipe: Recipe) -> set[str]:
     """The outputs that a recipe reads."""
     if "artifact" in recipe:
         return {recipe["artifact"]}
     parts = [recipe["maybe"]] if "maybe" in recipe else recipe["fields"].values()
-    return set().union(*map(ingredients, parts))
+    return set().union(*map(artifact_names, parts))

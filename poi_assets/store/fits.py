@@ -31,8 +31,8 @@ class Publication:
     format: int = FORMAT
 
     @property
-    def ingredients(self) -> set[str]:
-        return set().union(*map(artifacts.ingredients, self.models.values()))
+    def artifact_names(self) -> set[str]:
+        return set().union(*map(artifacts.artifact_names, self.models.values()))
 
     @property
     def digest(self) -> str:
@@ -52,11 +52,11 @@ class Fit:
         """The model, memory-mapped. Fits loaded with the same dictionary share their common parts."""
         name = self.dataset.name
         if not all(
-            artifacts.intact(self.dataset.artifacts / part) for part in artifacts.ingredients(self.recipe)
+            artifacts.intact(self.dataset.artifacts / part) for part in artifacts.artifact_names(self.recipe)
         ):
             raise UserError(f"Files of the {self.model} model are missing or damaged. Run `poi run {name}`.")
         try:
-            return artifacts.cook(self.dataset.artifacts, self.recipe, loaded)
+            return artifacts.load_recipe(self.dataset.artifacts, self.recipe, loaded)
         except Unsupported as reason:
             raise NotFound(f"{name} cannot support {self.model}: {reason}") from None
 
@@ -68,7 +68,7 @@ def publication_file(dataset: DatasetHome) -> Path:
 def _read(file: Path) -> Publication | None:
     found = read_derived(file, Publication)
     with suppress(KeyError, TypeError, AttributeError):  # from a recipe that is none
-        if found and found.version.isdecimal() and found.champion in found.models and found.ingredients:
+        if found and found.version.isdecimal() and found.champion in found.models and found.artifact_names:
             return found
     return None
 
@@ -100,7 +100,7 @@ def versions(dataset: DatasetHome) -> list[Publication]:
 
 
 def servable(dataset: DatasetHome, publication: Publication) -> bool:
-    parts = artifacts.ingredients(publication.models[publication.champion])
+    parts = artifacts.artifact_names(publication.models[publication.champion])
     return all(artifacts.intact(dataset.artifacts / part) for part in parts)
 
 
@@ -208,7 +208,7 @@ def fits(dataset: DatasetHome, split: str = "full") -> dict[str, Fit]:
     for report in sorted(current.pointers(dataset, "evaluation_report"), key=lambda it: it.key != serving):
         for name, recipe in report.fits.get(split, {}).items():
             if name not in found and all(
-                (dataset.artifacts / part).exists() for part in artifacts.ingredients(recipe)
+                (dataset.artifacts / part).exists() for part in artifacts.artifact_names(recipe)
             ):
                 found[name] = Fit(dataset, name, f"{report.key}-{Path(report.artifact).name[:8]}", recipe)
     return found

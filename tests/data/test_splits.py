@@ -117,7 +117,7 @@ def test_a_split_that_the_data_cannot_give_says_why(rule, reason):
 
 def test_withheld_places_are_seen_only_in_test(town):
     split = split_of(town.checkins, town.pois, filters=FilterSettings(withhold_pois=0.2))
-    cold = split.data.people == 0
+    cold = split.data.visitor_counts == 0
     assert cold.mean() == pytest.approx(0.2, abs=0.07)
     assert cold[split.test.checkins["poi"].to_numpy()].mean() > 0.2
 

@@ -64,7 +64,7 @@ def test_results_on_different_data_never_share_a_board():
         fit("als", 0, 0, "a", split="cutoff", filters__core=False),
         *(fit("als", 0, 0, str(n), filters__core=False, filters__min_poi_checkins=n) for n in (0, 5, 9)),
     )
-    assert [len(board.entrants) for board in found] == [1, 1, 1, 1]
+    assert [len(board.entries) for board in found] == [1, 1, 1, 1]
     assert found[0].split == "standard"
 
 

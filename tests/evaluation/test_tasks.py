@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 
 from poi_assets.evaluation.evaluate import evaluate
-from poi_assets.evaluation.exam import Exam
+from poi_assets.evaluation.evaluation_set import EvaluationSet
 from poi_assets.evaluation.measures import Measure
-from poi_assets.evaluation.ratings import Deck
+from poi_assets.evaluation.ratings import NegativeSampler
 from poi_assets.evaluation.settings import EvaluationSettings
-from poi_assets.evaluation.submission import mark_submission, queries_of
+from poi_assets.evaluation.submission import queries_of, score_submission
 from poi_assets.models.base import Model
 from tests.frames import split_of
 
@@ -112,7 +112,7 @@ def test_negatives_are_distinct_uniform_and_of_the_probes_region(city):
     data, random = city.data, np.random.default_rng(0)
     region = np.diff(data.region_start).argmax()
     probe = np.full(4000, data.region_start[region], np.int32)
-    dealt = Deck(data, random).deal(probe, 20, random).poi.reshape(4000, 21)
+    dealt = NegativeSampler(data, random).deal(probe, 20, random).poi.reshape(4000, 21)
     assert (np.diff(dealt) > 0).all()
     assert (data.region[dealt] == region).all()
     counts = np.bincount(dealt.ravel(), minlength=data.n_pois)[data.region == region]
@@ -153,20 +153,22 @@ def test_every_model_meets_the_same_sample(city):
 
 def test_the_digest_follows_the_data_and_the_queries():
     def digest(*parts, **settings):
-        return Exam(given(ann=parts), "trainval", EvaluationSettings(min_checkins=1, **settings)).digest
+        return EvaluationSet(
+            given(ann=parts), "trainval", EvaluationSettings(min_checkins=1, **settings)
+        ).digest
 
     changed = [digest("ad", "c", "e"), digest("ab", "c", "f"), digest("ab", "c", "e", max_queries=5)]
     assert digest("ab", "c", "e") == digest("ab", "c", "e") not in changed
 
 
 def test_a_file_that_answers_every_query_as_a_model_would_gets_that_models_results(split):
-    exam = Exam(split, "trainval", EvaluationSettings(min_checkins=1))
+    eval_set = EvaluationSet(split, "trainval", EvaluationSettings(min_checkins=1))
     masked = {"discover": {"ann": "ab", "bob": "c"}, "first_visit": {"ann": "abc", "bob": "cd"}, "next": {}}
     lines = pl.DataFrame(
         {"query_id": query, "poi_id": poi, "rank": str(rank)}
-        for query, task, user in queries_of(exam)["query_id", "task", "user_id"].rows()
+        for query, task, user in queries_of(eval_set)["query_id", "task", "user_id"].rows()
         for rank, poi in enumerate(PLACES)
         if poi not in masked[task].get(user, "")
     )
-    marked = mark_submission(exam, lines.reverse().with_row_index("line"), "lists.csv")
-    assert marked.users.equals(scored(split, "discover", "next").users)
+    scored = score_submission(eval_set, lines.reverse().with_row_index("line"), "lists.csv")
+    assert scored.users.equals(scored(split, "discover", "next").users)

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from poi_assets.arrays import Rows
-from poi_assets.data.geo import distance_km
 from poi_assets.data.synthetic import generate
-from poi_assets.models.als import Als, AlsSettings, fit_als
-from poi_assets.models.base import Candidates, Gate, Model, Queries
-from poi_assets.models.baselines import History, Popularity, Visitors
-from poi_assets.models.scoring import select
+from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels.sphere import distance_km
+from poi_assets.models.base import Candidates, Exclusions, Model, Queries
+from poi_assets.models.base.selection import select
+from poi_assets.models.baselines.als import Als, AlsSettings, fit_als
+from poi_assets.models.baselines.counting import History, Popularity, Visitors
 from poi_assets.ranking import pool, top
 from poi_assets.ranking.top import top_n
 from tests.frames import dataset_of
@@ -31,11 +31,11 @@ def test_select_equals_sorting_what_the_gate_lets_through(seed, places, n, disti
     ties = random.integers(0, 3, (1, places)).astype(np.float32)
     banned, own = (random.random((3, places)) < [[0], [0.2], [0.9]] for _ in range(2))
     private, closed = (random.random(places) < 0.2 for _ in range(2))
-    gate = Gate(
+    exclusions = Exclusions(
         Rows.from_pairs(*np.nonzero(banned), 3), Rows.from_pairs(*np.nonzero(own), 3), private, closed
     )
     everything = Candidates.shared(np.arange(places, dtype=np.int32), 3)
-    poi, _ = select(scores.ravel(), everything, gate, ties, np.zeros(3, np.int32), n)
+    poi, _ = select(scores.ravel(), everything, exclusions, ties, np.zeros(3, np.int32), n)
     for q in range(3):
         allowed = np.flatnonzero(~banned[q] & ~closed & (~private | own[q]))
         expected = sorted(allowed, key=lambda p, q=q: (-scores[q, p], -ties[0, p], p))[:n]
@@ -57,7 +57,7 @@ def test_a_pool_is_small_and_holds_a_persons_own_places_and_their_regions_favour
     for q in range(50):
         places = found.poi[found.offset[q] : found.offset[q + 1]]
         assert (np.diff(places) > 0).all() and len(places) < country.n_pois / 2
-        favourite = country.atlas.by_popularity[country.region_start[queries.frequented.row(q)]]
+        favourite = country.spatial_index.by_popularity[country.region_start[queries.frequented.row(q)]]
         assert set(queries.visits.row(q)) | set(favourite) <= set(places)
 
 
@@ -67,12 +67,12 @@ def test_pooled_lists_equal_those_from_the_whole_catalogue_for_the_counting_mode
         model = kind(country, Visitors(country.people))
         whole = top_n(model, queries, 10)
         with monkeypatch.context() as patch:
-            patch.setattr(top, "WHOLE", 100)
+            patch.setattr(top, "MAX_UNPOOLED", 100)
             np.testing.assert_array_equal(top_n(model, queries, 10), whole)
 
 
 def test_a_pooled_list_reaches_beyond_its_pool_rather_than_stay_short(country, monkeypatch):
-    monkeypatch.setattr(top, "WHOLE", 100)
+    monkeypatch.setattr(top, "MAX_UNPOOLED", 100)
     queries = Queries.of(country, np.array([0]))
     outside = np.setdiff1d(np.flatnonzero(~country.private), pool.surroundings(queries).poi).astype(np.int32)
     poi, _ = top_n(Popularity(country, Visitors(country.people)), queries, 10, among=outside)
@@ -94,8 +94,8 @@ class Fussy(Model):
     def score(self, queries, candidates):
         return candidates.spread(np.arange(self.data.n_pois, dtype=np.float32))
 
-    def shortlist(self, queries, pool, gate):
-        chosen, _ = select(-self.score(queries, pool), pool, gate, *self.ties(queries), 3)
+    def shortlist(self, queries, pool, exclusions):
+        chosen, _ = select(-self.score(queries, pool), pool, exclusions, *self.ties(queries), 3)
         return Candidates.shared(chosen[chosen >= 0], 1)
 
 
@@ -109,5 +109,5 @@ def test_als_folds_a_known_users_visits_in_to_nearly_their_own_factors(city):
     data = city.data
     model = Als(data, fit_als(data, AlsSettings(factors=8, regularization=3, sweeps=30)))
     users = np.argsort(-data.visits.sizes)[:5].astype(np.int32)
-    strangers = replace(Queries.of(data, np.full(5, -1)), fresh=data.checkins.take(users))
-    np.testing.assert_allclose(model.tastes(strangers), model.factors.users[users], atol=0.05)
+    strangers = replace(Queries.of(data, np.full(5, -1)), session=data.checkins.take(users))
+    np.testing.assert_allclose(model.user_factors(strangers), model.factors.users[users], atol=0.05)

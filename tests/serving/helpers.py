@@ -18,13 +18,13 @@ from poi_assets.data.documents import describe_pois, describe_users
 from poi_assets.data.popularity import score_popularity
 from poi_assets.data.prepare import prepare_split
 from poi_assets.data.synthetic import generate
-from poi_assets.models.baselines import Popularity, Visitors
-from poi_assets.models.factors import TlPmfSettings
-from poi_assets.models.maps import Maps, MapsSettings, fit_maps
-from poi_assets.models.tlpmf import TlPmf, fit_tlpmf
-from poi_assets.models.topics import TopicSettings, fit_topics
-from poi_assets.serving.app import application
-from poi_assets.serving.options import ServerOptions
+from poi_assets.models.baselines.counting import Popularity, Visitors
+from poi_assets.models.maps.model import Maps, MapsSettings, fit_maps
+from poi_assets.models.tlpmf.factors import TlPmfSettings
+from poi_assets.models.tlpmf.model import TlPmf, fit_tlpmf
+from poi_assets.models.topics.model import TopicSettings, fit_topics
+from poi_assets.serving.http.app import application
+from poi_assets.serving.http.options import ServerOptions
 from poi_assets.store import artifacts
 from poi_assets.store.fits import Publication, publish
 
@@ -81,7 +81,7 @@ def fit_and_publish(dataset, version="1", champion="maps"):
     topics = fit_topics(TopicSettings(k=8, sweeps=20), documents, describe_users(data, documents))
     outputs = {
         "data": data,
-        "visitors": Visitors(data.people),
+        "visitors": Visitors(data.visitor_counts),
         "ranks": fit_maps(data, MapsSettings()),
         "popularity": popularity,
         "topics": topics,
@@ -101,8 +101,8 @@ def fit_and_publish(dataset, version="1", champion="maps"):
     publish(dataset, Publication(version, champion, recipes))
 
 
-def client_of(shelf, ready=None, **options):
-    app = application(shelf, ServerOptions(**options), ready or threading.Event())
+def client_of(model_cache, ready=None, **options):
+    app = application(model_cache, ServerOptions(**options), ready or threading.Event())
     return TestClient(app, base_url="http://127.0.0.1")
 
 

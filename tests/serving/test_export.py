@@ -12,7 +12,7 @@ def test_an_export_holds_each_users_own_list(own_cities, recommender, poi, tmp_p
     assert poi("export", "cities", tmp_path / "all.parquet", "--model", model, "-n", 5).code == 0
     lists = pl.read_parquet(tmp_path / "all.parquet")
     assert lists.columns == ["user_id", "rank", "poi_id", "score"]
-    assert len(lists) == 5 * recommender.ranker().data.n_users
+    assert len(lists) == 5 * recommender.served().data.n_users
     for user in (USER, "owner", "@sum"):
         expected, found = recommender.recommend(user, n=5, model=model), lists.filter(user_id=user)
         assert found.select("rank", "poi_id").rows() == expected.select("rank", "poi_id").rows()

@@ -12,9 +12,9 @@ from fastapi.testclient import TestClient
 
 from poi_assets import Recommender
 from poi_assets.pipeline.tracking import client
-from poi_assets.serving.app import application
-from poi_assets.serving.options import ServerOptions
-from poi_assets.serving.shelf import Shelf
+from poi_assets.serving.http.app import application
+from poi_assets.serving.http.model_cache import ModelCache
+from poi_assets.serving.http.options import ServerOptions
 from poi_assets.store.fits import fits
 
 
@@ -35,7 +35,7 @@ def test_every_door_gives_the_same_list(trained, town, poi, monkeypatch):
     ]
     recommender = Recommender.load("town")
     http = TestClient(
-        application(Shelf(trained.home), ServerOptions(), threading.Event()), "http://localhost"
+        application(ModelCache(trained.home), ServerOptions(), threading.Event()), "http://localhost"
     )
     registered = mlflow.pyfunc.load_model(model_folder(trained)).predict(pd.DataFrame(queries))
     for number, query in enumerate(queries):
@@ -66,7 +66,7 @@ def test_the_registered_model_uses_the_home_it_lies_in(trained, town, tmp_path):
 
 def test_every_model_fills_a_list_as_long_as_the_catalogue_allows(trained, town):
     recommender, user = Recommender.load("town", home=trained.home.root), town.checkins["user_id"][0]
-    data = recommender.ranker().data
+    data = recommender.served().data
     allowed = set(data.pois.filter(~data.private)["poi_id"]) - set(recommender.history(user)["poi_id"])
     for model in fits(trained):
         found = recommender.recommend(user, n=1000, model=model)

@@ -25,7 +25,7 @@ def km_from(point, frame):
 @every_model
 @pytest.mark.parametrize("revisits", [False, True])
 def test_a_list_holds_exactly_the_places_that_qualify(recommender, model, revisits):
-    data = recommender.ranker().data
+    data = recommender.served().data
     food = pl.col("category_path").str.split(">").list.contains("Food")
     wanted = set(ids(data.pois.filter(food, km_from(HERE, data.pois) <= 3, ~data.private)))
     been = set(ids(CITIES.checkins.filter(user_id=USER)))

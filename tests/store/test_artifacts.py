@@ -59,8 +59,8 @@ def test_a_skipped_output_raises_its_reason_unless_it_is_optional(tmp_path):
     artifacts.save(tmp_path / "one", None, {"skipped": "no text"})
     recipe = {"artifact": "one", "field": None}
     with pytest.raises(Unsupported, match="no text"):
-        artifacts.cook(tmp_path, recipe)
-    assert artifacts.cook(tmp_path, {"maybe": recipe}) is None
+        artifacts.load_recipe(tmp_path, recipe)
+    assert artifacts.load_recipe(tmp_path, {"maybe": recipe}) is None
 
 
 def test_a_newer_format_is_refused(stored):

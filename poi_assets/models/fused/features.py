@@ -7,18 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.arrays import Bools, Floats, Rows
 from poi_assets.data.dataset import Checkins, Dataset
 from poi_assets.data.popularity import PopularityScores
-from poi_assets.models.als import Als
-from poi_assets.models.base import Candidates, Gate, Model, Queries
-from poi_assets.models.baselines import History, Popularity
-from poi_assets.models.fused import evidence, geometry, habits, timeline
-from poi_assets.models.fused.graph import strongest
-from poi_assets.models.fused.signals import MAX_LINKS, TRAITS, FusionSignals
-from poi_assets.models.maps import Maps
-from poi_assets.models.scoring import lookup, pair_dots
-from poi_assets.models.tlpmf import TlPmf
+from poi_assets.kernels.arrays import Bools, Floats
+from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels.topk import largest_per_row
+from poi_assets.models.base import Candidates, Exclusions, Model, Queries
+from poi_assets.models.base.scoring import lookup, pair_dots
+from poi_assets.models.baselines.als import Als
+from poi_assets.models.baselines.counting import History, Popularity
+from poi_assets.models.fused import geometry, own_history, retrieval, timeline
+from poi_assets.models.fused.signals import MAX_LINKS, PLACE_FEATURES, FusionSignals
+from poi_assets.models.maps.model import Maps
+from poi_assets.models.tlpmf.model import TlPmf
 
 
 @dataclass(frozen=True)
@@ -38,22 +39,28 @@ class Sources:
     def single_models(self) -> dict[str, Model]:
         return {name: model for name, model in vars(self).items() if isinstance(model, Model)}
 
-    def walk(self, queries: Queries, pool: Candidates, gate: Gate | None, n: int) -> "Pairs":
-        """The n places of the pool that pass the gate and look best at first sight; without a gate, all."""
+    def walk(self, queries: Queries, pool: Candidates, exclusions: Exclusions | None, n: int) -> "Shortlist":
+        """The pool's n places with the best retrieval scores, less any that are excluded."""
         data, signals = self.data, self.signals
-        checkins = habits.latest(queries)
-        places = queries.visits._replace(values=habits.attachment(checkins, queries.visits))
+        checkins = own_history.latest(queries)
+        places = queries.visits._replace(values=own_history.place_weights(checkins, queries.visits))
         if len(places.indices) > MAX_LINKS:
-            places = strongest(places, MAX_LINKS)
+            places = largest_per_row(places, MAX_LINKS)
         point = np.empty((0, 3)) if queries.point is None else queries.point
-        asker = evidence.Asker(queries.user, queries.time, point, places, queries.friends, queries.frequented)
+        query = retrieval.WalkQuery(
+            queries.user, queries.time, point, places, queries.friends, queries.frequented
+        )
         times = signals.timeline
-        land = evidence.Land(data.people, data.region_start, data.xyz, times.users, times.regions)
-        indptr, poi, walks = evidence.gather(asker, land, signals.graph, signals.groups, pool, gate, n)
-        return Pairs(self, queries, Candidates.separate(indptr, poi), checkins, places, walks)
+        walked = retrieval.WalkData(
+            data.visitor_counts, data.region_start, data.xyz, times.users, times.regions
+        )
+        indptr, poi, walks = retrieval.retrieve(
+            query, walked, signals.graph, signals.groups, pool, exclusions, n
+        )
+        return Shortlist(self, queries, Candidates.separate(indptr, poi), checkins, places, walks)
 
 
-class Pairs(NamedTuple):
+class Shortlist(NamedTuple):
     """Queries and their candidates, with what the walk found out about them."""
 
     sources: Sources
@@ -61,11 +68,11 @@ class Pairs(NamedTuple):
     candidates: Candidates
     checkins: Checkins
     places: Rows
-    """Each person's places, weighted by how often and how lately they went."""
+    """Each person's places, weighted by how often and how recently they went."""
     walks: Floats
-    """candidates × evidence.FEATURES"""
+    """candidates × retrieval.FEATURES"""
 
-    def keep(self, mask: Bools) -> "Pairs":
+    def keep(self, mask: Bools) -> "Shortlist":
         return self._replace(candidates=self.candidates.keep(mask), walks=self.walks[mask])
 
     def features(self) -> Floats:
@@ -81,43 +88,47 @@ class Pairs(NamedTuple):
 Values = Floats | tuple | None
 
 
-def _filtered(pairs: Pairs) -> Values:
+def _filtered(pairs: Shortlist) -> Values:
     signals = pairs.sources.signals
     return geometry.filtered(pairs.places, pairs.candidates, signals.spectrum, signals.graph.rarity)
 
 
-def _place(pairs: Pairs) -> Values:
-    return pairs.sources.signals.traits[pairs.candidates.poi].T
+def _place(pairs: Shortlist) -> Values:
+    return pairs.sources.signals.place_features[pairs.candidates.poi].T
 
 
-def _person(pairs: Pairs) -> Values:
+def _person(pairs: Shortlist) -> Values:
     sources, queries, candidates, *_ = pairs
     rarity = sources.signals.graph.rarity
-    return habits.person(queries.visits, queries.friends.indptr, queries.hour, candidates.offset, rarity)
+    return own_history.user_features(
+        queries.visits, queries.friends.indptr, queries.hour, candidates.offset, rarity
+    )
 
 
-def _counts(pairs: Pairs) -> Values:
+def _counts(pairs: Shortlist) -> Values:
     sources, queries, candidates, *_ = pairs
     return (
         lookup(queries.visits, candidates),
         candidates.spread(sources.popularity_scores.score),
-        pair_dots(sources.als.tastes(queries), sources.als.factors.pois, candidates),
+        pair_dots(sources.als.user_factors(queries), sources.als.factors.pois, candidates),
     )
 
 
-def _nearness(pairs: Pairs) -> Values:
+def _nearness(pairs: Shortlist) -> Values:
     data = pairs.sources.data
     return geometry.nearness(pairs.places, pairs.candidates, data.xyz) if data.has_positions else None
 
 
-def _habits(pairs: Pairs) -> Values:
+def _history_features(pairs: Shortlist) -> Values:
     sources, queries, candidates, *_ = pairs
     if not sources.data.has_times:
         return None
-    return habits.habits(pairs.checkins, queries.time, queries.hour, candidates, sources.signals)
+    return own_history.history_features(
+        pairs.checkins, queries.time, queries.hour, candidates, sources.signals
+    )
 
 
-def _busyness(pairs: Pairs) -> Values:
+def _busyness(pairs: Shortlist) -> Values:
     sources, queries, candidates, *_ = pairs
     data = sources.data
     if not data.has_times:
@@ -128,14 +139,14 @@ def _busyness(pairs: Pairs) -> Values:
     )
 
 
-def _tlpmf(pairs: Pairs) -> Values:
+def _tlpmf(pairs: Shortlist) -> Values:
     if pairs.sources.tlpmf is None:
         return None
     rating, match, _ = pairs.sources.tlpmf.terms(pairs.queries, pairs.candidates)
     return rating, np.zeros_like(rating) if match is None else match
 
 
-def _maps(pairs: Pairs) -> Values:
+def _maps(pairs: Shortlist) -> Values:
     maps = pairs.sources.maps
     if maps is None:
         return None
@@ -144,14 +155,14 @@ def _maps(pairs: Pairs) -> Values:
     return *ranks, terms.spatial(), terms.categorical(), terms.social()
 
 
-BLOCKS: list[tuple[dict[str, str], Callable[[Pairs], Values]]] = [
-    (evidence.FEATURES, lambda pairs: pairs.walks.T),
+BLOCKS: list[tuple[dict[str, str], Callable[[Shortlist], Values]]] = [
+    (retrieval.FEATURES, lambda pairs: pairs.walks.T),
     (dict.fromkeys(geometry.FILTERED, "collaborative"), _filtered),
-    (TRAITS, _place),
-    (dict.fromkeys(habits.PERSON, "query"), _person),
+    (PLACE_FEATURES, _place),
+    (dict.fromkeys(own_history.USER_FEATURES, "query"), _person),
     ({"own_visits": "history", "regional_popularity": "popularity", "als": "collaborative"}, _counts),
     (dict.fromkeys(geometry.NEARNESS, "geography"), _nearness),
-    (habits.FEATURES, _habits),
+    (own_history.FEATURES, _history_features),
     (dict.fromkeys(timeline.BUSYNESS, "time"), _busyness),
     (dict.fromkeys(("tlpmf", "interest_match"), "topics"), _tlpmf),
     (

@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from poi_assets.arrays import Doubles, Floats, Ints, Rows
-from poi_assets.data.geo import EARTH_RADIUS_KM
-from poi_assets.models.base import Candidates
-from poi_assets.models.compiling import helper, inline, unordered
-from poi_assets.models.fused.kernels import entries, kernel, position
-from poi_assets.models.simd import (
+from poi_assets.kernels.arrays import Doubles, Floats, Ints
+from poi_assets.kernels.compiling import helper, inline, kernel, unordered
+from poi_assets.kernels.search import position
+from poi_assets.kernels.sparse import Rows, entries
+from poi_assets.kernels.sphere import EARTH_RADIUS_KM
+from poi_assets.kernels.vectors import (
     AHEAD,
     LANES,
     Vector,
-    ask_for,
     greatest,
     load,
     maximum,
     minimum,
+    prefetch_row,
     splat,
     total,
 )
+from poi_assets.models.base import Candidates
 
 WIDTHS_KM = (0.08, 0.4, 2.0, 15.0)
 FAR_KM = 20_000.0
@@ -27,11 +28,12 @@ NEARNESS = (
     "favourite_km",
     *(f"{weighting}_within_{km:g}_km" for weighting in ("places", "visits") for km in WIDTHS_KM),
 )
-N_NEARNESS = len(NEARNESS)
+N_NEARNESS, FIRST_KERNEL = len(NEARNESS), NEARNESS.index("favourite_km") + 1
 X, Y, Z, EVENLY, BY_VISITS, PENALTY = range(6)
 """What is held of each own place. The penalty puts all but their favourites far away."""
 BANDS = 4
 FILTERED = (*(f"low_pass_{band}" for band in range(BANDS)), "low_pass_cosine", "low_pass_favourites")
+COSINE, FAVOURITES, N_FILTERED = BANDS, BANDS + 1, len(FILTERED)
 
 
 @kernel
@@ -54,7 +56,7 @@ def nearness(places: Rows, candidates: Candidates, xyz: Doubles) -> Floats:
 
 @kernel
 def _spots(own: Ints, weights: Floats, xyz: Doubles) -> Floats:
-    """A column for each of a person's places, padded to whole vectors with places that are nowhere."""
+    """A column for each of a person's places, padded to whole vectors with NaN positions."""
     spots = np.zeros((PENALTY + 1, -(-len(own) // LANES) * LANES), np.float32)
     spots[X] = np.nan
     whole, heaviest = weights.sum(), weights.max() if len(own) else 0
@@ -75,7 +77,9 @@ def _near(spots: Floats, point: Doubles, features: Floats) -> None:
         for axis in (X, Y, Z):
             gap = load(spots, axis * line + at) - splat(point[axis])
             square += gap * gap
-        square = minimum(square * splat(EARTH_RADIUS_KM**2), far)  # NaN is far too
+        square = minimum(
+            square * splat(EARTH_RADIUS_KM**2), far
+        )  # a place without a position counts as farthest
         nearest = minimum(square, nearest)
         favourite = minimum(maximum(square, load(spots, PENALTY * line + at)), favourite)
         evenly, share = load(spots, EVENLY * line + at), load(spots, BY_VISITS * line + at)
@@ -85,7 +89,7 @@ def _near(spots: Floats, point: Doubles, features: Floats) -> None:
     for k, squares in enumerate((nearest, favourite)):
         features[k] = np.sqrt(-greatest(splat(0) - squares))
     for k, sums in enumerate((p0, p1, p2, p3, v0, v1, v2, v3)):
-        features[2 + k] = total(sums)
+        features[FIRST_KERNEL + k] = total(sums)
 
 
 @inline
@@ -110,27 +114,27 @@ def _length(vector: Floats) -> float:
 @kernel
 def filtered(places: Rows, candidates: Candidates, spectrum: Floats, rarity: Floats) -> Floats:
     """FILTERED × candidates: the person's places passed through the filter, cut off at several ranks."""
-    features = np.empty((BANDS + 2, candidates.offset[-1]), np.float32)
+    features = np.empty((N_FILTERED, candidates.offset[-1]), np.float32)
     rank = spectrum.shape[1]
     for q in range(len(candidates.start)):
         taste, favourites = np.zeros(rank, np.float32), np.zeros(rank, np.float32)
         for entry in range(places.indptr[q], places.indptr[q + 1]):
-            ask_for(spectrum, places.indices[min(entry + AHEAD, len(places.indices) - 1)])
+            prefetch_row(spectrum, places.indices[min(entry + AHEAD, len(places.indices) - 1)])
             vector, weight = spectrum[places.indices[entry]], rarity[places.indices[entry]]
-            fondness = weight * places.values[entry]
+            by_visits = weight * places.values[entry]
             for r in range(rank):
                 taste[r] += weight * vector[r]
-                favourites[r] += fondness * vector[r]
+                favourites[r] += by_visits * vector[r]
         length, favourites_length = _length(taste), _length(favourites)
         for pair in range(candidates.offset[q], candidates.offset[q + 1]):
             at = candidates.start[q] + pair - candidates.offset[q]
-            ask_for(spectrum, candidates.poi[min(at + AHEAD, len(candidates.poi) - 1)])
+            prefetch_row(spectrum, candidates.poi[min(at + AHEAD, len(candidates.poi) - 1)])
             poi = candidates.poi[at]
             vector, passed, low = spectrum[poi], np.float32(0), 0
             for band in range(BANDS):
                 high = rank >> (BANDS - 1 - band)
                 passed += _dot(taste[low:high], vector[low:high]) / length
                 features[band, pair], low = passed / rarity[poi], high
-            features[BANDS, pair] = passed / _length(vector)
-            features[BANDS + 1, pair] = _dot(favourites, vector) / favourites_length / rarity[poi]
+            features[COSINE, pair] = passed / _length(vector)
+            features[FAVOURITES, pair] = _dot(favourites, vector) / favourites_length / rarity[poi]
     return features

@@ -2,31 +2,15 @@
 
 import numpy as np
 
-from poi_assets.arrays import Bools, Floats, Ints, Longs, Rows, pointers
-from poi_assets.models.fused.kernels import cut, kernel
+from poi_assets.kernels.arrays import Floats, Ints
+from poi_assets.kernels.compiling import kernel
+from poi_assets.kernels.sparse import Rows, pointers
+from poi_assets.kernels.topk import nth_largest
 from poi_assets.progress import track
 from poi_assets.threads import in_threads
 
 BLOCK = 4096
 POWER_ITERATIONS = 4
-
-
-def strongest(rows: Rows, n: int, strength: Floats | None = None) -> Rows:
-    """Each row's n strongest entries, by their values unless `strength` is given. None may be negative."""
-    bits = (rows.values if strength is None else strength).view(np.int32)
-    return rows.keep(_strongest(rows.indptr, bits, n))
-
-
-@kernel
-def _strongest(indptr: Longs, strength: Ints, n: int) -> Bools:
-    kept = np.ones(len(strength), np.bool_)
-    for row in range(len(indptr) - 1):
-        if indptr[row + 1] - indptr[row] > n:
-            floor, room = cut(strength[indptr[row] : indptr[row + 1]], n)
-            for entry in range(indptr[row], indptr[row + 1]):
-                room -= strength[entry] == floor
-                kept[entry] = strength[entry] > floor or (strength[entry] == floor and room >= 0)
-    return kept
 
 
 def similar_places(places: Rows, visitors: Rows, n: int) -> Rows:
@@ -66,7 +50,7 @@ def _similar(
         for j in range(count):
             similarity[j] = shared[touched[j]] * scale[touched[j]] * scale[poi]
             shared[touched[j]] = 0
-        floor = max(cut(bits[:count], n)[0], 0)
+        floor = max(nth_largest(bits[:count], n)[0], 0)
         for j in range(count):  # places tied at the cut are all left out, so that their order decides nothing
             if bits[j] > floor:
                 indices[filled], values[filled] = touched[j], similarity[j]

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poi_assets.arrays import Floats, Ints
-from poi_assets.models.base import Candidates, Gate, Model, Queries
+from poi_assets.kernels.arrays import Floats, Ints
+from poi_assets.models.base import Candidates, Exclusions, Model, Queries
+from poi_assets.models.base.scoring import lookup
 from poi_assets.models.fused.ensemble import Ensemble
-from poi_assets.models.fused.features import ROW, Pairs, Sources
+from poi_assets.models.fused.features import ROW, Shortlist, Sources
 from poi_assets.models.fused.ranker import FusedRanker
-from poi_assets.models.scoring import lookup
 
 OWN_FIRST = 100
 """Above any log odds."""
@@ -25,7 +25,7 @@ def _log_odds(ensemble: Ensemble, table: Floats) -> Floats:
     if stranger.any():
         busy = table[ROW["busy_time_and_kind_of_day"]] + 0.1
         scores = np.where(stranger, np.log((table[ROW["people"]] + 0.5) * busy), scores)
-    return scores + np.log(table[ROW["pull"]])
+    return scores + np.log(table[ROW["proximity"]])
 
 
 @dataclass(frozen=True)
@@ -35,31 +35,31 @@ class Fused(Model):
     ranker: FusedRanker
     sources: Sources
 
-    def _judge(self, queries: Queries) -> Ensemble | Model:
-        judge = (queries.revisits and self.ranker.any_place) or self.ranker.new_places
-        if isinstance(judge, str):
-            return self.sources.single_models.get(judge, self.sources.popularity)
-        return judge
+    def _scorer(self, queries: Queries) -> Ensemble | Model:
+        scorer = (queries.revisits and self.ranker.any_place) or self.ranker.new_places
+        if isinstance(scorer, str):
+            return self.sources.single_models.get(scorer, self.sources.popularity)
+        return scorer
 
-    def shortlist(self, queries: Queries, pool: Candidates, gate: Gate) -> Candidates:
-        judge = self._judge(queries)
-        if isinstance(judge, Model):
-            return judge.shortlist(queries, pool, gate)
-        _latest.pairs = self.sources.walk(queries, pool, gate, self.ranker.settings.candidates)
+    def shortlist(self, queries: Queries, pool: Candidates, exclusions: Exclusions) -> Candidates:
+        scorer = self._scorer(queries)
+        if isinstance(scorer, Model):
+            return scorer.shortlist(queries, pool, exclusions)
+        _latest.pairs = self.sources.walk(queries, pool, exclusions, self.ranker.settings.candidates)
         return _latest.pairs.candidates
 
     def score(self, queries: Queries, candidates: Candidates) -> Floats:
-        judge = self._judge(queries)
-        if isinstance(judge, Model):
-            scores = judge.score(queries, candidates)
+        scorer = self._scorer(queries)
+        if isinstance(scorer, Model):
+            scores = scorer.score(queries, candidates)
         else:
-            scores = _log_odds(judge, self._pairs(queries, candidates).features())
+            scores = _log_odds(scorer, self._pairs(queries, candidates).features())
         if queries.revisits and self.ranker.any_place is None:
             visits = lookup(queries.visits, candidates)
             scores = np.where(visits > 0, OWN_FIRST + visits, np.minimum(scores, OWN_FIRST))
         return scores
 
-    def _pairs(self, queries: Queries, candidates: Candidates) -> Pairs:
+    def _pairs(self, queries: Queries, candidates: Candidates) -> Shortlist:
         kept = vars(_latest).pop("pairs", None)
         if (
             kept
@@ -71,5 +71,5 @@ class Fused(Model):
         return self.sources.walk(queries, candidates, None, self.data.n_pois)
 
     def ties(self, queries: Queries) -> tuple[Floats, Ints]:
-        judge = self._judge(queries)
-        return judge.ties(queries) if isinstance(judge, Model) else super().ties(queries)
+        scorer = self._scorer(queries)
+        return scorer.ties(queries) if isinstance(scorer, Model) else super().ties(queries)

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.arrays import Floats, Longs
-from poi_assets.models.compiling import helper
-from poi_assets.models.fused.kernels import kernel
+from poi_assets.kernels.arrays import Floats, Longs
+from poi_assets.kernels.compiling import helper, kernel
 
 MIN_STEPS, MAX_STEPS = 100, 400
 EPOCHS = 30

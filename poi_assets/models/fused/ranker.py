@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from poi_assets.arrays import pointers
 from poi_assets.data.dataset import Validation
+from poi_assets.kernels.sparse import pointers
+from poi_assets.models.base import Pooling
+from poi_assets.models.base.labelled import LabelledQueries, label_queries
+from poi_assets.models.fused.ablation import best_single_model, measure_ablation
 from poi_assets.models.fused.ensemble import MISSES_KEPT, Ensemble, Examples, fit_ensemble
 from poi_assets.models.fused.features import Sources
-from poi_assets.models.fused.questions import Pooling, Questions, ask
 from poi_assets.models.fused.settings import FusedSettings
-from poi_assets.models.fused.study import best_single_model, study
 from poi_assets.threads import in_threads
 
 FEWEST_LABELS = 60
@@ -35,10 +36,12 @@ class FusedRanker:
     """task, recall, candidates"""
 
 
-def examples(sources: Sources, questions: Questions, settings: FusedSettings, pooling: Pooling) -> Examples:
+def examples(
+    sources: Sources, labelled: LabelledQueries, settings: FusedSettings, pooling: Pooling
+) -> Examples:
     """Queries whose shortlist holds no true place teach nothing about order, and are left out."""
 
-    def describe(numbered: tuple[int, Questions]) -> tuple[np.ndarray, ...]:
+    def describe(numbered: tuple[int, LabelledQueries]) -> tuple[np.ndarray, ...]:
         number, block = numbered
         pairs = sources.walk(block.queries, *pooling(block.queries), settings.candidates)
         true, query = block.are_true(pairs.candidates), pairs.candidates.query
@@ -50,7 +53,7 @@ def examples(sources: Sources, questions: Questions, settings: FusedSettings, po
         labels = true[kept] / np.sqrt(block.truth.sizes[query[kept]], dtype=np.float32)
         return pairs.features().T.copy(), labels, np.diff(pairs.candidates.offset)[useful]
 
-    blocks = questions.sample(settings.queries, settings.seed).blocks()
+    blocks = labelled.sample(settings.queries, settings.seed).blocks()
     parts = zip(*in_threads(describe, list(enumerate(blocks)), "examples"), strict=True)
     features, labels, sizes = map(np.concatenate, parts)
     return Examples(features, labels, pointers(sizes))
@@ -60,25 +63,25 @@ def fit_ranker(
     settings: FusedSettings, sources: Sources, validation: Validation, pooling: Pooling
 ) -> FusedRanker:
     """One ensemble for new places and one for any place. The tuning users' visits only measure them."""
-    data, teaching = sources.data, validation.checkins.filter(~pl.col("tuning"))
+    data, training = sources.data, validation.checkins.filter(~pl.col("tuning"))
     labels, notices = {}, []
 
     def learn(name: str, revisits: bool) -> Ensemble | str:
-        questions = ask(data, teaching, revisits=revisits, timed=(False, True))
-        found = examples(sources, questions, settings, pooling) if len(questions.queries) else None
+        labelled = label_queries(data, training, revisits=revisits, timed=(False, True))
+        found = examples(sources, labelled, settings, pooling) if len(labelled.queries) else None
         labels[name] = 0 if found is None else int(np.count_nonzero(found.labels))
         if found is not None and labels[name] >= FEWEST_LABELS and not found.labels.all():
             return fit_ensemble(found, settings)
-        best = best_single_model(sources, questions, pooling)
+        best = best_single_model(sources, labelled, pooling)
         notices.append(
             f"Too little validation data to train the fused ranker for {name.replace('_', ' ')}: "
             f"`fused` answers as `{best}`, the best single model on that data."
         )
         return best
 
-    user, poi = teaching["user"].to_numpy(), teaching["poi"].to_numpy()
+    user, poi = training["user"].to_numpy(), training["poi"].to_numpy()
     returns = data.has_times or data.visits.holds(user[user >= 0], poi[user >= 0]).any()
     new_places, any_place = learn("new_places", False), learn("any_place", True) if returns else None
     tuning = validation.checkins.filter("tuning")
-    measured = study(sources, new_places, any_place, tuning, settings, pooling)
+    measured = measure_ablation(sources, new_places, any_place, tuning, settings, pooling)
     return FusedRanker(settings, new_places, any_place, labels, notices, *measured)

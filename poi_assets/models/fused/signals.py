@@ -5,19 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.arrays import Floats, Ints, Rows
-from poi_assets.data.dataset import NO_TIME, Dataset
-from poi_assets.data.geo import EARTH_RADIUS_KM
-from poi_assets.models.fused.graph import low_pass, similar_places, strongest
+from poi_assets.data.dataset import Dataset
+from poi_assets.data.times import NO_TIME
+from poi_assets.kernels.arrays import Floats, Ints
+from poi_assets.kernels.sparse import Rows, unweighted
+from poi_assets.kernels.sphere import EARTH_RADIUS_KM
+from poi_assets.kernels.topk import largest_per_row
+from poi_assets.models.fused.graph import low_pass, similar_places
 from poi_assets.models.fused.settings import SignalSettings
 from poi_assets.models.fused.timeline import Timeline, fit_timeline
-from poi_assets.models.mixing import unweighted
 
 MAX_LINKS = 512
 """The most places of one person, and visitors of one place, that a walk over the graph follows."""
 CELLS_KM = (0.25, 1.0, 5.0)
 GROUPINGS = ("block", "district", "town", "region", "category")
-GROUP_LEADERS = 24
+GROUP_TOP_PLACES = 24
 FILTER_FLOATS = 48_000_000
 NEIGHBOUR_ENTRIES = 24_000_000
 TRIP_SECONDS = 6 * 3600
@@ -47,7 +49,7 @@ class Groups(NamedTuple):
     """POI × grouping; -1 without a position or a category, and for the region if there is only one."""
     people: Floats
     """Per group: the sum of its places' visitors."""
-    leaders: Rows
+    top_places: Rows
     """group × POI: its most visited places, and their shares of `people`."""
 
 
@@ -58,11 +60,11 @@ class FusionSignals:
     timeline: Timeline
     spectrum: Floats
     """POI × rank: the low-pass graph filter."""
-    traits: Floats
-    """POI × TRAITS"""
+    place_features: Floats
+    """POI × PLACE_FEATURES"""
 
 
-TRAITS = {
+PLACE_FEATURES = {
     "people": "popularity",
     "visits_per_person": "popularity",
     "returning_share": "popularity",
@@ -78,16 +80,16 @@ def fit_signals(data: Dataset, settings: SignalSettings) -> FusionSignals:
     graph, groups = _graph(data, settings), _groups(data)
     rank = max(4, min(settings.rank, FILTER_FLOATS // data.n_pois, data.n_users // 4))
     spectrum = low_pass(unweighted(data.shared_visits), data.n_pois, rank, settings.seed)
-    return FusionSignals(graph, groups, fit_timeline(data), spectrum, _traits(data, graph, spectrum))
+    return FusionSignals(graph, groups, fit_timeline(data), spectrum, _place_features(data, graph, spectrum))
 
 
 def _graph(data: Dataset, settings: SignalSettings) -> Graph:
     rng = np.random.default_rng(settings.seed)
     places, visitors = (
-        strongest(rows, MAX_LINKS, rows.values + rng.random(len(rows.values), np.float32))
+        largest_per_row(rows, MAX_LINKS, rows.values + rng.random(len(rows.values), np.float32))
         for rows in (data.shared_visits, data.visitors)
     )
-    rarity = (data.people + 1) ** np.float32(-0.5)
+    rarity = (data.visitor_counts + 1) ** np.float32(-0.5)
     shared = data.shared_visits
     breadth = np.bincount(shared.owners, rarity[shared.indices], data.n_users).astype(np.float32)
     neighbours = max(4, min(settings.neighbours, NEIGHBOUR_ENTRIES // data.n_pois))
@@ -105,8 +107,8 @@ def _same_trip(data: Dataset, neighbours: int) -> Rows:
     steps = steps[time[steps + 1] - time[steps] <= TRIP_SECONDS]
     here, there = poi[steps], poi[steps + 1]
     pairs = Rows.from_pairs(np.concatenate([here, there]), np.concatenate([there, here]), data.n_pois)
-    shares = np.divide(np.sqrt(pairs.values), data.people[pairs.owners] + 2, dtype=np.float32)
-    return strongest(pairs._replace(values=shares), neighbours)
+    shares = np.divide(np.sqrt(pairs.values), data.visitor_counts[pairs.owners] + 2, dtype=np.float32)
+    return largest_per_row(pairs._replace(values=shares), neighbours)
 
 
 def _groups(data: Dataset) -> Groups:
@@ -119,18 +121,18 @@ def _groups(data: Dataset) -> Groups:
         of[placed, grouping] = count + cell
         count += len(cells)
     if len(data.region_names) > 1:
-        of[:, -2] = count + data.region
+        of[:, GROUPINGS.index("region")] = count + data.region
     count += len(data.region_names)
-    of[:, -1] = np.where(data.category < 0, -1, count + data.category)
+    of[:, GROUPINGS.index("category")] = np.where(data.category < 0, -1, count + data.category)
     count += int(data.category.max()) + 1
     poi, column = np.nonzero(of >= 0)
-    members = Rows.from_pairs(of[poi, column], poi, count, data.people[poi] + 0.5)
+    members = Rows.from_pairs(of[poi, column], poi, count, data.visitor_counts[poi] + 0.5)
     people = np.bincount(members.owners, members.values, count).astype(np.float32)
     shares = members._replace(values=members.values / people[members.owners])
-    return Groups(of, people, strongest(shares, GROUP_LEADERS))
+    return Groups(of, people, largest_per_row(shares, GROUP_TOP_PLACES))
 
 
-def _traits(data: Dataset, graph: Graph, spectrum: Floats) -> Floats:
+def _place_features(data: Dataset, graph: Graph, spectrum: Floats) -> Floats:
     poi, user, counts = data.visits.indices, data.visits.owners, data.visits.values
     shared = data.shares_visits[poi]
 
@@ -139,8 +141,8 @@ def _traits(data: Dataset, graph: Graph, spectrum: Floats) -> Floats:
 
     kind, returning = data.category + 1, counts > 1
     returns, visitors = (np.bincount(kind[poi], weights, kind.max() + 1) for weights in (returning, None))
-    traits = {
-        "people": data.people,
+    place_features = {
+        "people": data.visitor_counts,
         "visits_per_person": mean_over_visitors(np.log(counts)),
         "returning_share": mean_over_visitors(returning),
         "category_returning_share": ((returns + returning.mean()) / (visitors + 1))[kind],
@@ -149,4 +151,4 @@ def _traits(data: Dataset, graph: Graph, spectrum: Floats) -> Floats:
         "spectrum_norm": np.einsum("pr,pr->p", spectrum, spectrum),
         "visitors_friends": mean_over_visitors(np.log1p(data.friends.sizes[user])),
     }
-    return np.stack([traits[name] for name in TRAITS], axis=1, dtype=np.float32)
+    return np.stack([place_features[name] for name in PLACE_FEATURES], axis=1, dtype=np.float32)

@@ -4,24 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.arrays import Floats, Ints, Longs, Rows, pointers
-from poi_assets.data.dataset import NO_TIME, Checkins, Dataset
+from poi_assets.data.dataset import Checkins, Dataset
+from poi_assets.data.times import DAY, HOUR, HOURS_IN_WEEK, NO_TIME
+from poi_assets.kernels.arrays import Floats, Ints, Longs
+from poi_assets.kernels.compiling import helper, kernel
+from poi_assets.kernels.search import after
+from poi_assets.kernels.sparse import Rows, pointers, prefetch_rows
+from poi_assets.kernels.vectors import prefetch
 from poi_assets.models.base import Candidates
-from poi_assets.models.compiling import helper
-from poi_assets.models.fused.kernels import after, ask_for_rows, kernel
-from poi_assets.models.simd import prefetch
 
-DAY = 86400
-HOURS = 168
 NEVER_DAYS = 10_000.0
 LIKENESSES = ("time_of_day", "time_and_kind_of_day", "time_of_week")
+"""Three ways in which two hours of the week can be alike, each from 0 to 1."""
+SAME_TIME, SAME_KIND_OF_DAY, SAME_TIME_OF_WEEK = range(N_LIKENESSES := len(LIKENESSES))
 WINDOWS = (DAY // 12, DAY // 2, 3 * DAY, 14 * DAY, 60 * DAY)
 BUSYNESS = (
     *(f"{whose}_{name}" for whose in ("busy", "category_busy") for name in LIKENESSES),
-    *(f"{measure}_{window // 3600}_hours" for window in WINDOWS for measure in ("checkins", "trend")),
+    *(f"{measure}_{window // HOUR}_hours" for window in WINDOWS for measure in ("checkins", "trend")),
     "idle_days",
 )
 N_BUSYNESS = len(BUSYNESS)
+CHECKINS, TREND, IDLE_DAYS = 2 * N_LIKENESSES, 2 * N_LIKENESSES + 1, N_BUSYNESS - 1
+"""Rows of BUSYNESS. The first two alternate, window by window."""
 CATEGORY_VISITS = 5
 """A place's hours start from its category's, as if from this many visits."""
 
@@ -43,10 +47,10 @@ class Timeline(NamedTuple):
 
 
 def _likeness() -> Floats:
-    hour = np.arange(HOURS)
+    hour = np.arange(HOURS_IN_WEEK)
     apart = np.abs(hour[:, None] - hour)
-    in_day, in_week = np.minimum(apart % 24, -apart % 24), np.minimum(apart, HOURS - apart)
-    weekend = (hour - 4) % HOURS >= 120  # a night belongs to the day before
+    in_day, in_week = np.minimum(apart % 24, -apart % 24), np.minimum(apart, HOURS_IN_WEEK - apart)
+    weekend = (hour - 4) % HOURS_IN_WEEK >= 120  # a night belongs to the day before
     same_kind = weekend[:, None] == weekend
     kernels = np.exp(-in_day / 2.5), np.exp(-in_day / 1.2) * same_kind, np.exp(-in_week / 2.5)
     return np.stack(kernels, axis=-1, dtype=np.float32)
@@ -63,7 +67,7 @@ def fit_timeline(data: Dataset) -> Timeline:
 
     users = checkins._replace(visits=regions.visits)
 
-    shares = np.zeros((data.category.max() + 2, HOURS))
+    shares = np.zeros((data.category.max() + 2, HOURS_IN_WEEK))
     np.add.at(shares, (data.category[data.hours.owners], data.hours.indices), data.hours.values)
     shares[-1] = shares.sum(axis=0) + 1
     shares[:-1] += 20 * shares[-1] / shares[-1].sum()
@@ -97,7 +101,7 @@ def busyness(
         pois = candidates.poi[candidates.start[q] :][: candidates.offset[q + 1] - candidates.offset[q]]
         for poi in pois:
             prefetch(timeline.time, timeline.indptr[poi + 1] - 1)
-        ask_for_rows(hours, pois[: len(pois) * (hour[q] >= 0)])
+        prefetch_rows(hours, pois[: len(pois) * (hour[q] >= 0)])
         for j, poi in enumerate(pois):
             pair = candidates.offset[q] + j
             if hour[q] >= 0:
@@ -111,9 +115,9 @@ def busyness(
             for w, window in enumerate(WINDOWS):
                 if start > low and timeline.time[start - 1] > ends[w] - window:
                     start = after(timeline.time, low, start, ends[w] - window)
-                features[6 + 2 * w, pair] = end - start
-                features[7 + 2 * w, pair] = (end - start + 0.5) / (rates[w] * (high - low) + 0.5)
-            features[-1, pair] = (ends[-1] - timeline.time[end - 1]) / DAY if end > low else NEVER_DAYS
+                features[CHECKINS + 2 * w, pair] = end - start
+                features[TREND + 2 * w, pair] = (end - start + 0.5) / (rates[w] * (high - low) + 0.5)
+            features[IDLE_DAYS, pair] = (ends[-1] - timeline.time[end - 1]) / DAY if end > low else NEVER_DAYS
     return features
 
 
@@ -125,13 +129,13 @@ def _at_this_hour(
     day = kind = week = total = np.float32(0)
     for entry in range(np.uint64(hours.indptr[poi]), np.uint64(hours.indptr[poi + 1])):
         people, hour = hours.values[entry], np.uint32(hours.indices[entry])
-        day += people * likeness[hour, 0]
-        kind += people * likeness[hour, 1]
-        week += people * likeness[hour, 2]
+        day += people * likeness[hour, SAME_TIME]
+        kind += people * likeness[hour, SAME_KIND_OF_DAY]
+        week += people * likeness[hour, SAME_TIME_OF_WEEK]
         total += people
     for k, like in enumerate((day, kind, week)):
         lifts[k] = (like + CATEGORY_VISITS * category[k]) / (total + CATEGORY_VISITS) / overall[k]
-        lifts[3 + k] = category[k] / overall[k]
+        lifts[N_LIKENESSES + k] = category[k] / overall[k]
 
 
 @helper

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from poi_assets.arrays import Floats, Ints, Longs, pointers
-from poi_assets.models.compiling import helper
-from poi_assets.models.fused.kernels import kernel
-from poi_assets.models.simd import trailing_zeros
+from poi_assets.kernels.arrays import Floats, Ints, Longs
+from poi_assets.kernels.compiling import helper, kernel
+from poi_assets.kernels.sparse import pointers
+from poi_assets.kernels.vectors import trailing_zeros
 
 if TYPE_CHECKING:
     from sklearn.ensemble import HistGradientBoostingClassifier

@@ -5,14 +5,17 @@ A walk touches a few thousand places however big the catalogue is, and never lea
 
 import numpy as np
 
-from poi_assets.arrays import Floats, Ints, Rows
-from poi_assets.data.dataset import NO_TIME, Checkins
-from poi_assets.models.compiling import helper
-from poi_assets.models.fused.kernels import Tally, after, ask_for_rows, entries, find, row_of
+from poi_assets.data.dataset import Checkins
+from poi_assets.data.times import DAY, HOUR, NO_TIME
+from poi_assets.kernels.accumulator import Accumulator, find, row_of
+from poi_assets.kernels.arrays import Floats, Ints
+from poi_assets.kernels.compiling import helper
+from poi_assets.kernels.search import after
+from poi_assets.kernels.sparse import Rows, entries, prefetch_rows
+from poi_assets.kernels.vectors import AHEAD, prefetch
 from poi_assets.models.fused.signals import GROUPINGS, Groups
-from poi_assets.models.simd import AHEAD, LANES, load, maximum, prefetch, splat, store
 
-CHANNELS = {  # name: (family, weight in the first guess)
+CHANNELS = {  # name: (family, weight in the retrieval score)
     "walk": ("collaborative", 1.0),
     "peers": ("collaborative", 1.0),
     "close_peers": ("collaborative", 0.1),
@@ -26,54 +29,61 @@ CHANNELS = {  # name: (family, weight in the first guess)
     "nearby": ("geography", 0.7),
     "in_category": ("category", 0.1),
     "same_trip": ("time", 0.2),
-    "friends_lately": ("friends", 0.3),
-    "peers_lately": ("time", 0.2),
-    "region_lately": ("time", 0.2),
+    "friends_recent": ("friends", 0.3),
+    "peers_recent": ("time", 0.2),
+    "region_recent": ("time", 0.2),
 }
 WALK, PEERS, CLOSE_PEERS, CLOSEST_PEER, SIMILAR, VERY_SIMILAR, MOST_SIMILAR, FAVOURITES = range(8)
 FRIENDS, CLOSE_FRIENDS, NEARBY, IN_CATEGORY, SAME_TRIP = range(8, 13)
-FRIENDS_LATELY, PEERS_LATELY, REGION_LATELY = range(13, 16)
+FRIENDS_RECENT, PEERS_RECENT, REGION_RECENT = range(13, 16)
 WIDTH = len(CHANNELS)
-assert WIDTH == 2 * LANES, "`rescale` takes a row as two vectors"
 N_GROUPINGS = len(GROUPINGS)
 
 MAX_FRIENDS = 200
-MAX_LATELY = 64
-LATELY_SECONDS = 3 * 86400
-OWN, PEERS_THERE, GROUPING = range(3)
+MAX_RECENT = 64
+RECENT_SECONDS = 3 * DAY
+OWN, PEERS_THERE, GROUPING = range(N_GROUP_SUMS := 3)
 """The sums that are kept for a group."""
 
 
 @helper
-def _add_row(pois: Tally, channel: int, rows: Rows, row: int, weight: float) -> None:
+def _add_row(pois: Accumulator, channel: int, rows: Rows, row: int, weight: float) -> None:
     for entry in range(rows.indptr[row], rows.indptr[row + 1]):
         pois.sums[row_of(pois, rows.indices[entry]), channel] += weight * rows.values[entry]
 
 
 @helper
-def add_lately(pois: Tally, channel: int, checkins: Checkins, row: int, now: int, weight: float) -> None:
+def add_recent(
+    pois: Accumulator, channel: int, checkins: Checkins, row: int, now: int, weight: float
+) -> None:
     """A row's last check-ins up to `now`, fading by the hour. Nothing later is looked at."""
     if now == NO_TIME:
         return
     end = after(checkins.time, checkins.indptr[row], checkins.indptr[row + 1], now)
-    for entry in range(end - 1, max(checkins.indptr[row], end - MAX_LATELY) - 1, -1):
-        if not now - LATELY_SECONDS <= checkins.time[entry] <= now:
+    for entry in range(end - 1, max(checkins.indptr[row], end - MAX_RECENT) - 1, -1):
+        if not now - RECENT_SECONDS <= checkins.time[entry] <= now:
             break
-        hours = (now - checkins.time[entry]) / 3600
+        hours = (now - checkins.time[entry]) / HOUR
         pois.sums[row_of(pois, checkins.poi[entry]), channel] += weight / (1 + hours)
 
 
 @helper
 def from_places(
-    pois: Tally, cells: Tally, places: Ints, weights: Floats, similar: Rows, same_trip: Rows, groups: Groups
+    pois: Accumulator,
+    cells: Accumulator,
+    places: Ints,
+    weights: Floats,
+    similar: Rows,
+    same_trip: Rows,
+    groups: Groups,
 ) -> None:
     sums, total = pois.sums, np.float32(0)
     for i in range(len(places)):  # their own places take the first rows
         row_of(pois, places[i])
         total += weights[i]
         prefetch(groups.of, places[i] * N_GROUPINGS)
-    ask_for_rows(similar, places)
-    ask_for_rows(same_trip, places)
+    prefetch_rows(similar, places)
+    prefetch_rows(same_trip, places)
     for i in range(len(places)):
         place, share = places[i], weights[i] / total
         for entry in range(np.uint64(similar.indptr[place]), np.uint64(similar.indptr[place + 1])):
@@ -88,19 +98,25 @@ def from_places(
                 at = row_of(cells, groups.of[place, grouping])
                 cells.sums[at, OWN] += share
                 cells.sums[at, GROUPING] = grouping
-    ask_for_rows(groups.leaders, cells.keys[: cells.size[0]])
+    prefetch_rows(groups.top_places, cells.keys[: cells.size[0]])
     for cell in range(cells.size[0]):
         channel = IN_CATEGORY if cells.sums[cell, GROUPING] == N_GROUPINGS - 1 else NEARBY
-        _add_row(pois, channel, groups.leaders, cells.keys[cell], cells.sums[cell, OWN])
+        _add_row(pois, channel, groups.top_places, cells.keys[cell], cells.sums[cell, OWN])
 
 
 @helper
 def find_peers(
-    peers: Tally, cosines: Floats, user: int, places: Ints, visitors: Rows, rarity: Floats, breadth: Floats
+    peers: Accumulator,
+    cosines: Floats,
+    user: int,
+    places: Ints,
+    visitors: Rows,
+    rarity: Floats,
+    breadth: Floats,
 ) -> None:
-    """Tally each other person's overlap with these places, and put their cosines in the same order."""
+    """Add up each other person's overlap with these places, and put their cosines in the same order."""
     own_breadth = np.float32(0)
-    ask_for_rows(visitors, places)
+    prefetch_rows(visitors, places)
     for place in places:
         own_breadth += rarity[place]
         for other in entries(visitors, place):
@@ -112,8 +128,8 @@ def find_peers(
 
 @helper
 def from_people(
-    pois: Tally,
-    peers: Tally,
+    pois: Accumulator,
+    peers: Accumulator,
     cosines: Floats,
     least: float,
     friends: Ints,
@@ -133,7 +149,7 @@ def from_people(
                 sums[at, PEERS] += square
                 sums[at, CLOSE_PEERS] += square * square
                 sums[at, CLOSEST_PEER] = max(sums[at, CLOSEST_PEER], cosine)
-            add_lately(pois, np.int64(PEERS_LATELY), by_user, peers.keys[peer], now, np.float64(square))
+            add_recent(pois, np.int64(PEERS_RECENT), by_user, peers.keys[peer], now, np.float64(square))
     for i in range(0, len(friends), len(friends) // MAX_FRIENDS + 1):
         peer = find(peers, friends[i])
         closeness = 0.01 + (cosines[peer] if peer >= 0 else 0)
@@ -141,20 +157,25 @@ def from_people(
             at = row_of(pois, place)
             sums[at, FRIENDS] += 1
             sums[at, CLOSE_FRIENDS] += closeness * closeness
-        add_lately(pois, np.int64(FRIENDS_LATELY), by_user, friends[i], now, closeness)
+        add_recent(pois, np.int64(FRIENDS_RECENT), by_user, friends[i], now, closeness)
 
 
 @helper
-def rescale(pois: Tally, cells: Tally, scale: Floats, own: int, group_of: Ints, strong: Ints) -> None:
+def rescale(
+    pois: Accumulator, cells: Accumulator, scale: Floats, own: int, group_of: Ints, strong: Ints
+) -> None:
     """Find 1 over each channel's best value among new places, and the groups that peers' places fall in.
 
     `strong` is room for a list of rows.
     """
-    low = high = splat(0)
-    for at in range(own * WIDTH, pois.size[0] * WIDTH, WIDTH):
-        low, high = maximum(low, load(pois.sums, at)), maximum(high, load(pois.sums, at + LANES))
-    store(scale, 0, low)
-    store(scale, LANES, high)
+    scale[:] = 0
+    largest, sums = (
+        scale.view(np.int32),
+        pois.sums.view(np.int32),
+    )  # unlike floats' maxima, their bits' vectorise
+    for at in range(np.uint64(own), np.uint64(pois.size[0])):
+        for channel in range(WIDTH):
+            largest[channel] = max(largest[channel], sums[at, channel])
     for channel in range(WIDTH):
         scale[channel] = 1 / scale[channel] if scale[channel] > 1e-12 else 1
     count = 0

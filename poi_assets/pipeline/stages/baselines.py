@@ -3,8 +3,8 @@
 import numpy as np
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.models.als import Als, AlsFactors, AlsSettings, fit_als
-from poi_assets.models.baselines import History, Popularity, Visitors
+from poi_assets.models.baselines.als import Als, AlsFactors, AlsSettings, fit_als
+from poi_assets.models.baselines.counting import History, Popularity, Visitors
 from poi_assets.pipeline.stage import Notes, register, stage
 
 
@@ -17,7 +17,7 @@ def describe_visitors(visitors: Visitors) -> Notes:
 @stage(group="baselines", asset="baseline_models", describe=describe_visitors)
 def visitors(data: Dataset) -> Visitors:
     """Distinct visitors per place, for `popularity` and `history`."""
-    return Visitors(data.people)
+    return Visitors(data.visitor_counts)
 
 
 def describe_als(factors: AlsFactors) -> Notes:

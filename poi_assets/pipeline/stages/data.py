@@ -71,8 +71,8 @@ def describe_split(split: Split, filters: FilterSettings) -> Notes:
     counts |= {f"removed_by_{name}": rows for name, rows in split.removed.items()}
     counts |= {f"private_by_{rule}": places for rule, places in split.hidden.items()}
     regions = pl.DataFrame({"region": data.region_names, "pois": np.diff(data.region_start)})
-    busiest = data.atlas.landmarks[data.well_known[data.atlas.landmarks]][:10]
-    visitors = data.people[busiest].astype(np.int64)
+    busiest = data.spatial_index.most_visited[data.well_known[data.spatial_index.most_visited]][:10]
+    visitors = data.visitor_counts[busiest].astype(np.int64)
     places = data.pois[busiest].select("poi_id", "name", "category", visitors=visitors)
     warnings = [f"the filter {name} removed {rows:,} check-ins" for name, rows in split.removed.items()]
     if split.rule == "given" and filters.model_copy(update={"withhold_pois": 0}).tag():

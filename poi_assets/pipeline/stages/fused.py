@@ -25,10 +25,10 @@ def describe_signals(signals: FusionSignals) -> Notes:
 
 
 def signals_are_finite(signals: FusionSignals) -> bool:
-    """The graph filter, the similarities and the places' traits are finite."""
+    """The graph filter, the similarities and the places' features are finite."""
     return all(
         np.isfinite(values).all()
-        for values in (signals.spectrum, signals.graph.similar.values, signals.traits)
+        for values in (signals.spectrum, signals.graph.similar.values, signals.place_features)
     )
 
 

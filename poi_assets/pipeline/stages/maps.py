@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.models.maps import Clm, Maps, MapsRanks, MapsSettings, Slm, fit_maps
-from poi_assets.models.maps_ranks import TOLERANCE
+from poi_assets.models.maps.model import Clm, Maps, MapsRanks, MapsSettings, Slm, fit_maps
+from poi_assets.models.maps.ranks import TOLERANCE
 from poi_assets.pipeline.stage import Notes, register, stage
 
 
 def describe(ranks: MapsRanks, data: Dataset) -> Notes:
-    rows = ranks.habits.visits
+    rows = ranks.by_slot.visits
     visits = np.bincount(rows.owners, rows.values, rows.height).reshape(len(ranks.slots), -1)
     slots = pl.DataFrame(
         {
@@ -37,7 +37,7 @@ def ranks_converged(ranks: MapsRanks) -> bool:
 
 @stage(group="maps", describe=describe, checks=[ranks_converged])
 def maps_ranks(settings: MapsSettings, data: Dataset) -> MapsRanks:
-    """Categorical and spatial PageRanks of every place, and each person's habits, per time slot."""
+    """Categorical and spatial PageRanks of every place, and each person's visits, per time slot."""
     return fit_maps(data, settings)
 
 

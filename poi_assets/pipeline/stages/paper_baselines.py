@@ -3,9 +3,9 @@
 import numpy as np
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.models.lbsnrank import LbsnRank, LbsnRankSettings, PlaceRanks, fit_lbsnrank
-from poi_assets.models.lfbca import Lfbca, LfbcaSettings, UserGraph, fit_lfbca
-from poi_assets.models.usg import DistanceLaw, Usg, UsgSettings, fit_usg
+from poi_assets.models.baselines.lbsnrank import LbsnRank, LbsnRankSettings, PlaceRanks, fit_lbsnrank
+from poi_assets.models.baselines.lfbca import Lfbca, LfbcaSettings, UserGraph, fit_lfbca
+from poi_assets.models.baselines.usg import DistanceLaw, Usg, UsgSettings, fit_usg
 from poi_assets.pipeline.stage import Notes, register, stage
 
 

@@ -11,8 +11,8 @@ from poi_assets.evaluation.study import Study
 from poi_assets.models.base import Model
 from poi_assets.pipeline.guard import Decision, decide
 from poi_assets.pipeline.stage import Notes, RunId, stage
-from poi_assets.serving.catalogue import read_restrictions
 from poi_assets.serving.export import every_list
+from poi_assets.serving.lists.restrictions import read_restrictions
 from poi_assets.store import artifacts, fits
 from poi_assets.store.home import DatasetHome
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.popularity import PopularityScores, score_popularity
-from poi_assets.models.factors import Factors, PmfSettings, TlPmfSettings
-from poi_assets.models.tlpmf import Pmf, PmfFactors, TlPmf, TlPmfFactors, fit_pmf, fit_tlpmf
-from poi_assets.models.topics import Topics
+from poi_assets.models.tlpmf.factors import Factors, PmfSettings, TlPmfSettings
+from poi_assets.models.tlpmf.model import Pmf, PmfFactors, TlPmf, TlPmfFactors, fit_pmf, fit_tlpmf
+from poi_assets.models.topics.model import Topics
 from poi_assets.pipeline.stage import Notes, register, stage
 
 
@@ -24,7 +24,7 @@ def note_popularity(popularity: PopularityScores, data: Dataset) -> Notes:
 
 def scores_lie_between_0_and_1(popularity: PopularityScores, data: Dataset) -> bool:
     """P̂ is within [0, 1], and 0 where nobody has been."""
-    return bool(((popularity.score >= 0) & (popularity.score <= (data.people > 0))).all())
+    return bool(((popularity.score >= 0) & (popularity.score <= (data.visitor_counts > 0))).all())
 
 
 @stage(group="tlpmf", describe=note_popularity, checks=[scores_lie_between_0_and_1])

@@ -1,0 +1,148 @@
+"""The held-out check-ins of one part of a split, as queries with their true answers."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from poi_assets.data.dataset import Dataset, Split
+from poi_assets.data.times import NO_TIME
+from poi_assets.errors import Unsupported
+from poi_assets.evaluation.settings import EvaluationSettings
+from poi_assets.kernels.arrays import Bools, Doubles, Ints, Longs
+from poi_assets.kernels.sparse import Rows
+from poi_assets.models.base import Queries
+from poi_assets.models.base.labelled import distinct_queries
+
+
+@dataclass(frozen=True)
+class TaskQueries:
+    """Distinct queries, each asking for one ranked list."""
+
+    name: str
+    """The task, or `first_visit` for the masked lists of `next`."""
+    person: Ints
+    """Rows of `EvaluationSet.people`."""
+    queries: Queries
+    banned: Rows | None = None
+    """Places to leave out, beyond those that the fit knows the person has visited."""
+    among: Ints | None = None
+
+
+@dataclass(frozen=True)
+class EvaluationSet:
+    """Who is scored, and where they went. It depends on no model, so all models meet the same queries."""
+
+    split: Split
+    part: str
+    settings: EvaluationSettings
+
+    @property
+    def data(self) -> Dataset:
+        return self.split.data
+
+    @cached_property
+    def checkins(self) -> pl.DataFrame:
+        """The held-out check-ins of the users who are scored, with their row in `people` as `person`."""
+        rows = (
+            self.split.validation.checkins.filter("tuning")
+            if self.part == "train"
+            else self.split.test.checkins
+        )
+        rows = rows.filter(pl.col("user_checkins") >= self.settings.min_checkins)
+        return rows.with_columns(person=pl.col("user_id").rle_id().cast(pl.Int32))
+
+    @cached_property
+    def people(self) -> pl.DataFrame:
+        """user_id, user, and what the fit saw of them: their `checkins` and their top `region`."""
+        people = self.checkins.filter(pl.col("person").is_first_distinct()).select("user_id", "user")
+        user = people["user"].to_numpy().astype(np.int32)
+        regions = self.data.frequented.take(user)
+        order = np.lexsort((-regions.values, regions.owners))
+        top = np.where(regions.sizes, np.append(regions.indices[order], -1)[regions.indptr[:-1]], -1)
+        names = pl.Series([*self.data.region_names, None], dtype=pl.String)
+        return people.with_columns(checkins=self._visible_checkins(user), region=names.gather(top))
+
+    @cached_property
+    def user(self) -> Ints:
+        return self.people["user"].to_numpy().astype(np.int32)
+
+    @cached_property
+    def visited(self) -> Rows:
+        """person × POI held-out visit counts."""
+        return self._totals(self.checkins)
+
+    @cached_property
+    def unseen_history(self) -> Rows:
+        """person × POI validation visits that precede the test part, yet the tested fit has not seen."""
+        if self.part == "train":
+            return Rows.empty(len(self.user))
+        persons = self.people.select("user_id").with_row_index("person")
+        return self._totals(self.split.validation.checkins.join(persons, on="user_id"))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with the training data, the held-out data or the queries, and with nothing else."""
+        digest = hashlib.sha256(self.settings.model_dump_json().encode())
+        for ids in (self.data.users["user_id"], self.data.pois["poi_id"], self.people["user_id"]):
+            digest.update(ids.str.join("\0").item().encode())
+        for array in (*self.data.checkins, *self.checkins["person", "poi", "time", "visits"]):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:10]
+
+    def is_new(self, person: Ints, poi: Ints) -> Bools:
+        return ~self.data.visits.take(self.user).holds(person, poi)
+
+    def sample(self, total: int, what: str) -> Longs:
+        """Which of a task's queries are asked."""
+        if not total:
+            part = "validation" if self.part == "train" else "test"
+            raise Unsupported(
+                f"no user with {self.settings.min_checkins} or more check-ins has {what} in the {part} part"
+            )
+        if total <= self.settings.max_queries:
+            return np.arange(total)
+        random = np.random.default_rng(self.settings.sample_seed)
+        return np.sort(random.choice(total, self.settings.max_queries, replace=False))
+
+    def place_queries(self, task: str) -> tuple[TaskQueries, Rows, int]:
+        """One query a user, its true places, and how many such queries there are before sampling."""
+        truth, among, what = self.visited, None, "a check-in"
+        if task == "discover":
+            truth, what = truth.keep(self.is_new(truth.owners, truth.indices)), "a new place"
+        elif task == "cold_start":
+            unvisited = self.data.visitor_counts == 0
+            truth, what = truth.keep(unvisited[truth.indices]), "a place that nobody had visited"
+            among = np.flatnonzero(unvisited).astype(np.int32)
+        eligible = np.flatnonzero(truth.sizes).astype(np.int32)
+        person = eligible[self.sample(len(eligible), what)]
+        queries = Queries.of(self.data, self.user[person], revisits=task == "any_place")
+        return TaskQueries(task, person, queries, among=among), truth.take(person), len(eligible)
+
+    def timed_checkins(self) -> tuple[pl.DataFrame, int]:
+        """The check-ins that `next` asks about, flagged if a `first_visit`, and how many there were."""
+        if not self.data.has_times:
+            raise Unsupported("the check-ins have no times")
+        timed = self.checkins.filter(pl.col("time") != NO_TIME).select("person", "user", "time", "poi")
+        rows = timed[self.sample(timed.height, "a timed check-in")]
+        person, poi = rows["person"].to_numpy(), rows["poi"].to_numpy()
+        first_visit = self.is_new(person, poi) & ~self.unseen_history.holds(person, poi)
+        return rows.with_columns(first_visit=first_visit), timed.height
+
+    def timed_queries(self, rows: pl.DataFrame, name: str) -> tuple[TaskQueries, Longs]:
+        """The distinct queries of some timed check-ins, and each check-in's query."""
+        queries, query = distinct_queries(self.data, rows, "person", revisits=name == "next")
+        person = np.empty(len(queries), np.int32)
+        person[query] = rows["person"]
+        masked = name == "first_visit" and len(self.unseen_history.indices)
+        return TaskQueries(name, person, queries, self.unseen_history.take(person) if masked else None), query
+
+    def _totals(self, rows: pl.DataFrame) -> Rows:
+        return Rows.from_pairs(rows["person"], rows["poi"], len(self.user), rows["visits"])
+
+    def _visible_checkins(self, user: Ints) -> Doubles:
+        visits = self.data.visits
+        before = np.concatenate([[0], np.cumsum(visits.values, dtype=np.float64)])
+        return np.append(np.diff(before[visits.indptr]), 0)[user]

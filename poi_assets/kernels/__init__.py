@@ -1,0 +1,1 @@
+"""Compiled building blocks that know nothing of recommending: vectors, sparse rows, top-k, radius search."""

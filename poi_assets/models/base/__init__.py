@@ -1,0 +1,5 @@
+"""What all models share: the interface to ranking, and the kernels that most of them score with."""
+
+from poi_assets.models.base.model import Candidates, Exclusions, Model, Pooling, Queries, Timeless
+
+__all__ = ["Candidates", "Exclusions", "Model", "Pooling", "Queries", "Timeless"]

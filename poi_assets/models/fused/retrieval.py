@@ -1,0 +1,259 @@
+"""Candidate retrieval: a walk for each query chooses places from its pool, and starts their features."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from poi_assets.data.dataset import Checkins
+from poi_assets.kernels.accumulator import Accumulator, borrowed, clear, find
+from poi_assets.kernels.arrays import Doubles, Floats, Ints, Longs
+from poi_assets.kernels.compiling import helper, kernel, unordered
+from poi_assets.kernels.search import after, position
+from poi_assets.kernels.sparse import Rows, entries
+from poi_assets.kernels.sphere import EARTH_RADIUS_KM
+from poi_assets.kernels.topk import nth_largest
+from poi_assets.models.base import Candidates, Exclusions
+from poi_assets.models.fused.signals import GROUPINGS, Graph, Groups
+from poi_assets.models.fused.walk import (
+    CHANNELS,
+    N_GROUP_SUMS,
+    N_GROUPINGS,
+    OWN,
+    PEERS_THERE,
+    REGION_RECENT,
+    WIDTH,
+    add_recent,
+    find_peers,
+    from_people,
+    from_places,
+    rescale,
+)
+
+CHANNEL_WEIGHTS = np.array([weight for _, weight in CHANNELS.values()], np.float32)
+GROUP_FAMILIES = {name: "category" if name == "category" else "geography" for name in GROUPINGS}
+GROUP_MEASURES = ("own", "peers", "people", "share")
+
+FEATURES = {
+    **{name: family for name, (family, _) in CHANNELS.items()},
+    **{f"{name}_of_best": family for name, (family, _) in CHANNELS.items()},
+    **{f"{name}_{measure}": family for name, family in GROUP_FAMILIES.items() for measure in GROUP_MEASURES},
+    "retrieval_score": "collaborative",
+    "proximity": "query",
+}
+N_FEATURES = len(FEATURES)
+RETRIEVAL_SCORE, PROXIMITY = map(list(FEATURES).index, ("retrieval_score", "proximity"))
+GROUP_OWN, GROUP_PEERS, GROUP_PEOPLE, GROUP_SHARE = range(N_GROUP_MEASURES := len(GROUP_MEASURES))
+
+PROXIMITY_KM = 2.0
+MIN_PEERS, MAX_PEERS = 64, 160
+PEERS_PLACES = 10_000
+"""Where people have many places each, a walk follows fewer peers: about enough to have this many."""
+
+
+class WalkQuery(NamedTuple):
+    """What a walk starts from, with one row per query."""
+
+    user: Ints
+    time: Longs
+    point: Doubles
+    """Empty if the queries do not say where they are."""
+    places: Rows
+    friends: Rows
+    regions: Rows
+
+
+class WalkData(NamedTuple):
+    """What a walk reads of the dataset."""
+
+    people: Floats
+    region_start: Longs
+    xyz: Doubles
+    by_user: Checkins
+    by_region: Checkins
+
+
+def retrieve(
+    query: WalkQuery,
+    data: WalkData,
+    graph: Graph,
+    groups: Groups,
+    pool: Candidates,
+    exclusions: Exclusions | None,
+    n: int,
+) -> tuple[Longs, Ints, Floats]:
+    """Each query's n most promising places in the pool, ascending, and a row of FEATURES for each."""
+    if exclusions is None:
+        nothing, unmarked = Rows.empty(len(query.user)), np.empty(0, np.bool_)
+        exclusions = Exclusions(nothing, nothing, unmarked, unmarked)
+    sizes = pool.offset[1:] - pool.offset[:-1]
+    room = np.minimum(sizes, n).sum()
+    indptr, poi = np.zeros_like(pool.offset), np.empty(room, np.int32)
+    features, scratch = np.zeros((room, N_FEATURES), np.float32), np.empty(sizes.max(initial=0), np.float32)
+    links = max(len(graph.places.indices), 1)
+    n_peers = min(MAX_PEERS, max(MIN_PEERS, PEERS_PLACES * graph.places.height // links))
+    with borrowed(
+        (len(data.people), WIDTH), (len(graph.breadth), 1), (len(groups.people), N_GROUP_SUMS)
+    ) as accumulators:
+        _retrieve(
+            query,
+            data,
+            graph,
+            groups,
+            pool,
+            exclusions,
+            n,
+            n_peers,
+            *accumulators,
+            scratch,
+            indptr,
+            poi,
+            features,
+        )
+    return indptr, poi[: indptr[-1]], features[: indptr[-1]]
+
+
+@kernel
+def _retrieve(
+    query: WalkQuery,
+    data: WalkData,
+    graph: Graph,
+    groups: Groups,
+    pool: Candidates,
+    exclusions: Exclusions,
+    n: int,
+    n_peers: int,
+    pois: Accumulator,
+    peers: Accumulator,
+    cells: Accumulator,
+    scratch: Floats,
+    indptr: Longs,
+    chosen: Ints,
+    features: Floats,
+) -> None:
+    cosines, scale, filled = np.empty(len(graph.breadth), np.float32), np.empty(WIDTH, np.float32), 0
+    for q in range(len(pool.start)):
+        for accumulator in (pois, peers, cells):
+            clear(accumulator)
+        places, now = entries(query.places, q), query.time[q]
+        weights = query.places.values[query.places.indptr[q] : query.places.indptr[q + 1]]
+        from_places(pois, cells, places, weights, graph.similar, graph.same_trip, groups)
+        find_peers(peers, cosines, query.user[q], places, graph.visitors, graph.rarity, graph.breadth)
+        floor = nth_largest(cosines.view(np.int32)[: peers.size[0]], n_peers)[0]
+        least = np.int32(max(floor, 0)).view(np.float32)
+        from_people(pois, peers, cosines, least, entries(query.friends, q), graph.places, data.by_user, now)
+        for region in entries(query.regions, q):
+            add_recent(pois, np.int64(REGION_RECENT), data.by_region, region, now, 1.0)
+        rescale(pois, cells, scale, len(places), groups.of, np.empty(pois.size[0] + 1, np.int32))
+
+        scores = scratch[: pool.offset[q + 1] - pool.offset[q]]
+        pooled, point = pool.poi[pool.start[q] : pool.start[q] + len(scores)], query.point[q : q + 1]
+        _retrieval_scores(scores, pooled, pois, scale, weights, entries(query.regions, q), point, data)
+        _exclude(scores, pooled, entries(exclusions.banned, q), entries(exclusions.own, q), exclusions)
+        bits = scores.view(np.int32)
+        floor, room = nth_largest(bits, n)
+        for j in range(len(bits)):
+            if bits[j] > floor or (bits[j] == floor and room > 0):
+                room -= bits[j] == floor
+                chosen[filled] = pooled[j]
+                _describe(features[filled], pooled[j], pois, cells, scale, data.people, groups)
+                features[filled, PROXIMITY] = _proximity(point, data.xyz, pooled[j])
+                filled += 1
+        indptr[q + 1] = filled
+
+
+@unordered
+def _channel_blend(sums: Floats, at: int, scale: Floats) -> np.float32:
+    total = np.float32(0)
+    for channel in range(len(scale)):
+        total += CHANNEL_WEIGHTS[channel] * np.sqrt(sums[at, channel] * scale[channel])
+    return total
+
+
+@helper
+def _proximity(point: Doubles, xyz: Doubles, poi: int) -> float:
+    """1 at the point, or without one; beyond PROXIMITY_KM it falls with the square of the distance.
+
+    A place without a position counts as farthest.
+    """
+    square = 0.0
+    for axis in range(3 * len(point)):
+        square += (xyz[poi, axis] - point[0, axis]) ** 2
+    return 1 / (1 + (square if square < 4 else 4) * (EARTH_RADIUS_KM / PROXIMITY_KM) ** 2)
+
+
+@helper
+def _retrieval_scores(
+    scores: Floats,
+    pooled: Ints,
+    pois: Accumulator,
+    scale: Floats,
+    own: Floats,
+    regions: Ints,
+    point: Doubles,
+    data: WalkData,
+) -> None:
+    """A fixed blend of the channels, with a bonus for own places and popular ones in the user's regions."""
+    people, trace = data.people, np.float32(0.5 if len(point) else 0.001)
+    for j in range(len(scores)):
+        visitors = people[np.uint32(pooled[j])] + np.float32(0.5)
+        scores[j] = trace * visitors / (visitors + np.float32(100))
+    for region in regions:
+        low = after(pooled, np.int64(0), len(pooled), data.region_start[region] - 1)
+        local = scores[low : after(pooled, low, len(pooled), data.region_start[region + 1] - 1)]
+        for j in range(0 if len(point) else len(local)):
+            local[j] *= np.float32(200)
+    if len(pooled) == len(people):  # a place's position in the pool is then its index
+        for at in range(pois.size[0]):
+            scores[pois.keys[at]] += _channel_blend(pois.sums, at, scale) + (
+                1 + own[at] if at < len(own) else 0
+            )
+    else:
+        for j in range(len(scores)):
+            at = find(pois, pooled[j])
+            if at >= 0:
+                scores[j] += _channel_blend(pois.sums, at, scale) + (1 + own[at] if at < len(own) else 0)
+    for j in range(len(scores) * len(point)):
+        scores[j] *= _proximity(point, data.xyz, pooled[j])
+
+
+@helper
+def _exclude(scores: Floats, pooled: Ints, banned: Ints, own: Ints, exclusions: Exclusions) -> None:
+    for j in range(len(scores) if len(exclusions.closed) else 0):
+        poi = np.uint32(pooled[j])
+        if exclusions.closed[poi] or (exclusions.private[poi] and position(own, pooled[j]) < 0):
+            scores[j] = -1
+    for place in banned:
+        j = position(pooled, place)
+        if j >= 0:
+            scores[j] = -1
+
+
+@helper
+def _describe(
+    row: Floats,
+    poi: int,
+    pois: Accumulator,
+    cells: Accumulator,
+    scale: Floats,
+    people: Floats,
+    groups: Groups,
+) -> None:
+    at = find(pois, poi)
+    if at >= 0:
+        for channel in range(WIDTH):
+            row[channel], row[WIDTH + channel] = (
+                pois.sums[at, channel],
+                pois.sums[at, channel] * scale[channel],
+            )
+        row[RETRIEVAL_SCORE] = _channel_blend(pois.sums, at, scale)
+    for grouping in range(N_GROUPINGS):
+        group = groups.of[poi, grouping]
+        if group >= 0:
+            measures, at = row[2 * WIDTH + N_GROUP_MEASURES * grouping :], find(cells, group)
+            share = (people[poi] + 0.5) / groups.people[group]
+            if at >= 0:
+                measures[GROUP_OWN], measures[GROUP_PEERS] = (
+                    cells.sums[at, OWN],
+                    cells.sums[at, PEERS_THERE] * share,
+                )
+            measures[GROUP_PEOPLE], measures[GROUP_SHARE] = groups.people[group], share

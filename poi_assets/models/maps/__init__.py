@@ -1,0 +1,1 @@
+"""MAPS, and its halves CLM and SLM."""

@@ -1,0 +1,1 @@
+"""TL-PMF and PMF: matrix factorisation, with and without topics and regional popularity."""

@@ -1,0 +1,1 @@
+"""The HTTP server: its routes, access control, loaded models and map page."""

@@ -1,0 +1,53 @@
+"""From the time in a query to the time on the wall of the place."""
+
+import math
+from datetime import datetime, timedelta
+from functools import cache, lru_cache
+
+from duckdb import DuckDBPyConnection
+
+from poi_assets.data.times import NO_TIME
+from poi_assets.serving.lists.catalogue_index import CatalogueIndex
+from poi_assets.serving.query import Query
+from poi_assets.store.sql import connect
+
+EPOCH = datetime(1970, 1, 1)
+QUARTER_HOUR = 900
+"""Clocks change only at whole quarters of an hour."""
+
+
+def local_time(query: Query, index: CatalogueIndex, user: int, session: list[int]) -> int:
+    """Local wall-clock seconds since 1970, as check-ins have them."""
+    at = query.at
+    if at is None or not index.data.has_times:
+        return NO_TIME
+    if at.tzinfo and (zone := _zone(query, index, user, session)):
+        instant = math.floor(at.timestamp())
+        return instant + _offset_seconds(zone, instant - instant % QUARTER_HOUR)
+    return (at.replace(tzinfo=None) - EPOCH) // timedelta(seconds=1)
+
+
+@cache
+def _calendar() -> DuckDBPyConnection:
+    return connect(threads="1")
+
+
+@lru_cache(maxsize=4096)
+def _offset_seconds(zone: str, instant: int) -> int:
+    """How far a zone's clocks are ahead of UTC. DuckDB says, as it does for check-ins that are imported."""
+    query = "SELECT epoch(timezone($zone, to_timestamp($instant)))::BIGINT - $instant"
+    with _calendar().cursor() as cursor:
+        return cursor.execute(query, {"zone": zone, "instant": instant}).fetchall()[0][0]
+
+
+def _zone(query: Query, index: CatalogueIndex, user: int, session: list[int]) -> str | None:
+    """The zone where the person is, else that of their latest visit, else the dataset's commonest."""
+    if query.lat is not None and query.lon is not None:
+        from tzfpy import get_tz  # its map takes a moment to load, and most queries give a local time
+
+        return get_tz(query.lon, query.lat)
+    if not session and user < 0:
+        return index.main_zone
+    checkins = index.data.checkins
+    latest = session[-1] if session else int(checkins.poi[checkins.indptr[user + 1] - 1])
+    return index.data.pois.item(latest, "timezone") or index.main_zone

@@ -1,0 +1,163 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from threadpoolctl import threadpool_limits
+
+from poi_assets.data.dataset import Checkins
+from poi_assets.data.times import NO_TIME
+from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels.sphere import distance_km
+from poi_assets.models.base import Candidates, Exclusions, Queries
+from poi_assets.models.base.labelled import label_queries
+from poi_assets.models.fused import own_history
+from poi_assets.models.fused.ensemble import Ensemble
+from poi_assets.models.fused.features import FEATURES
+from poi_assets.pipeline.stages.fused import describe_ranker, first_pool
+from poi_assets.ranking.top import top_n
+from poi_assets.store import artifacts
+from tests.frames import split_of
+from tests.models.fused.fitting import QUICK, fused_of
+
+SOME = np.arange(0, 200, 10, dtype=np.int32)
+
+
+def hit_rate(model, labelled):
+    best, _ = top_n(model, labelled.queries, 10)
+    query, position = np.nonzero(best >= 0)
+    return labelled.truth.holds(query, best[query, position]).sum() / len(labelled.truth.indices)
+
+
+@pytest.mark.parametrize("revisits", [False, True])
+def test_it_beats_every_single_model_on_the_test_part(fused, city, revisits):
+    labelled = label_queries(city.data, city.test.checkins, revisits=revisits, timed=(True,))
+    singles = [hit_rate(model, labelled) for model in fused.sources.single_models.values()]
+    assert len(singles) == 5
+    assert hit_rate(fused, labelled) > max(singles)
+
+
+def test_a_shortlist_scores_as_its_places_do_among_all_and_alone(fused, city):
+    data = fused.data
+    queries = Queries.of(data, SOME, data.checkins.time[SOME])
+    pool, exclusions = first_pool(queries)
+    shortlist = fused.shortlist(queries, pool, exclusions)
+    scores = fused.score(queries, shortlist)
+    among_all = fused.score(queries, pool).reshape(len(SOME), -1)
+    np.testing.assert_array_equal(scores, among_all[shortlist.query, shortlist.poi])
+    alone = fused.score(queries.take(np.array([5], np.int32)), Candidates.shared(np.array([9], np.int32), 1))
+    assert alone[0] == among_all[5, 9]
+
+
+def test_a_shortlist_is_full_and_holds_only_what_the_pool_and_the_gate_allow(fused):
+    data, place = fused.data, np.arange(fused.data.n_pois, dtype=np.int32)
+    queries = Queries.of(data, [*SOME, -1])
+    exclusions = Exclusions(queries.visits, Rows.empty(len(queries)), place % 3 == 0, place % 5 == 0)
+    shortlist = fused.shortlist(queries, Candidates.shared(place[::2].copy(), len(queries)), exclusions)
+    assert (np.diff(shortlist.offset) == QUICK.candidates).all()
+    assert (shortlist.poi % 2 == 0).all() and (shortlist.poi % 3).all() and (shortlist.poi % 5).all()
+    assert not queries.visits.holds(shortlist.query, shortlist.poi).any()
+
+
+def test_fresh_visits_give_a_stranger_the_taste_of_whoever_made_them(fused):
+    data, nobody = fused.data, np.full(len(SOME), -1)
+    known, _ = top_n(fused, Queries.of(data, SOME), 10)
+    stranger, _ = top_n(fused, Queries.of(data, nobody), 10)
+    folded, _ = top_n(fused, replace(Queries.of(data, nobody), session=data.checkins.take(SOME)), 10)
+
+    def overlap(lists):
+        return (lists[:, :, None] == known[:, None]).any(axis=2).mean()
+
+    assert overlap(folded) > 1.5 * overlap(stranger)
+    assert stranger[0].tolist() == top_n(fused.sources.popularity, Queries.of(data, [-1]), 10)[0][0].tolist()
+
+
+def test_a_point_draws_the_list_towards_it(fused):
+    data = fused.data
+    queries = Queries.of(data, SOME)
+    point = data.xyz[np.nanargmax(distance_km(data.xyz, np.nanmean(data.xyz, axis=0)))]
+    there, km = replace(queries, point=np.tile(point, (len(SOME), 1))), distance_km(data.xyz, point)
+    pool, exclusions = first_pool(queries)
+    change = (fused.score(there, pool) - fused.score(queries, pool))[: data.n_pois]
+    np.testing.assert_allclose(change[km >= 0], -np.log1p((km[km >= 0] / 2) ** 2), atol=1e-3)
+    near, anywhere = (
+        np.nanmean(km[fused.shortlist(asked, pool, exclusions).poi]) for asked in (there, queries)
+    )
+    assert near < anywhere
+
+
+def test_years_after_the_data_the_hour_still_counts_and_the_year_does_not(fused):
+    def at(weeks, hours):
+        time = np.full(len(SOME), fused.data.checkins.time.max() + 3600 * (168 * weeks + hours))
+        return top_n(fused, Queries.of(fused.data, SOME, time, revisits=True), 10)[0]
+
+    np.testing.assert_array_equal(at(100, 0), at(900, 0))
+    assert (at(100, 0) != at(100, 12)).mean() > 0.3
+
+
+def test_only_the_end_of_a_long_history_is_read(city, monkeypatch):
+    monkeypatch.setattr(own_history, "MAX_CHECKINS", 2)
+    session = Checkins(
+        np.array([0, 0, 1]), np.array([5], np.int32), np.array([NO_TIME]), np.ones(1, np.float32)
+    )
+    queries = Queries.of(city.data, [-1, 0])
+    latest = own_history.latest(replace(queries, session=session))
+    assert latest.indptr.tolist() == [0, 0, 3]
+    assert latest.poi.tolist() == [*queries.checkins.poi[-2:], 5]
+
+
+def test_a_stored_ranker_ranks_the_same(fused, tmp_path):
+    artifacts.save(tmp_path / "ranker", fused.ranker)
+    queries = Queries.of(fused.data, SOME, revisits=True)
+    stored = replace(fused, ranker=artifacts.load(tmp_path / "ranker"))
+    np.testing.assert_array_equal(top_n(stored, queries, 10), top_n(fused, queries, 10))
+
+
+def test_the_ablation_shows_that_time_matters_in_the_synthetic_city(fused):
+    value = dict(fused.ranker.ablation.filter(task="first_visit").select("family", "value").rows())
+    assert set(value) >= {
+        "none",
+        "topics",
+        "popularity",
+        "maps",
+        "collaborative",
+        "geography",
+        "time",
+        "friends",
+    }
+    assert (
+        value["time"]
+        < value["none"]
+        <= fused.ranker.candidate_recall.filter(task="first_visit")["recall"].item()
+    )
+
+
+def test_bare_pairs_use_no_missing_signal_and_put_own_places_first_among_revisits(town):
+    model = fused_of(split_of(town.checkins.select("user_id", "poi_id")))
+    assert isinstance(model.ranker.new_places, Ensemble)
+    assert {FEATURES[name] for name in model.ranker.new_places.features}.isdisjoint(
+        {"time", "topics", "maps", "friends", "category", "geography"}
+    )
+    own = model.data.visits.row(0)
+    best, _ = top_n(model, Queries.of(model.data, [0], revisits=True), len(own) + 3)
+    assert set(best[0, : len(own)]) == set(own)
+
+
+@pytest.mark.parametrize("checkins", [2, 120])
+def test_with_too_little_data_it_answers_as_a_single_model_and_says_so(town, checkins):
+    few = town.checkins.sort("user_id", "local_time").filter(pl.int_range(pl.len()).over("user_id") < 20)
+    model = fused_of(split_of(few.head(checkins), town.pois))
+    for revisits, name in ((False, model.ranker.new_places), (True, model.ranker.any_place)):
+        queries = Queries.of(model.data, np.arange(model.data.n_users), revisits=revisits)
+        single = model.sources.single_models[name]
+        np.testing.assert_array_equal(top_n(model, queries, 5), top_n(single, queries, 5))
+        assert f"answers as `{name}`" in describe_ranker(model.ranker).warnings[revisits]
+
+
+def test_the_thread_count_changes_nothing(city, monkeypatch):
+    def lists(threads):
+        monkeypatch.setenv("POI_THREADS", str(threads))
+        with threadpool_limits(threads):
+            return top_n(fused_of(city), Queries.of(city.data, np.arange(city.data.n_users)), 10)
+
+    np.testing.assert_array_equal(lists(1), lists(3))

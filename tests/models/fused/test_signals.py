@@ -1,0 +1,124 @@
+"""The kernels against dense, obvious references."""
+
+import numpy as np
+import pytest
+
+from poi_assets.data.times import hours_of_week
+from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels.sphere import distance_km
+from poi_assets.kernels.topk import largest_per_row
+from poi_assets.models.base import Candidates, Queries
+from poi_assets.models.fused.features import FEATURES
+from poi_assets.models.fused.graph import low_pass, similar_places
+from poi_assets.models.fused.retrieval import MAX_PEERS
+
+USER = 7
+
+
+@pytest.fixture(scope="module")
+def visited(city):
+    return city.data.visits.to_scipy(city.data.n_pois).toarray() > 0
+
+
+@pytest.fixture(scope="module")
+def now(city):
+    return int(np.median(city.data.checkins.time))
+
+
+@pytest.fixture(scope="module")
+def features(fused, now):
+    data = fused.data
+    everywhere = Candidates.shared(np.arange(data.n_pois, dtype=np.int32), 2)
+    pairs = fused.sources.walk(Queries.of(data, [3, USER], [now - 9999, now]), everywhere, None, data.n_pois)
+    return dict(zip(FEATURES, pairs.features()[:, data.n_pois :], strict=True))
+
+
+def test_strongest_keeps_the_greatest_and_the_first_of_equals():
+    rng = np.random.default_rng(0)
+    rows = Rows.from_pairs(rng.integers(0, 40, 900) ** 2 // 40, rng.integers(0, 30, 900), 41)
+    for row in range(rows.height):
+        values = rows.values[rows.indptr[row] : rows.indptr[row + 1]]
+        expected = np.sort(rows.row(row)[np.argsort(-values, kind="stable")[:6]])
+        assert largest_per_row(rows, 6).row(row).tolist() == expected.tolist()
+
+
+def test_similar_places_are_the_top_weighted_cosines(city, visited):
+    data = city.data
+    vote = visited.sum(axis=1) ** -0.5
+    shared = visited.T @ (vote[:, None] * visited)
+    scale = (np.diag(shared) + vote.mean()) ** -0.5
+    cosine = shared * scale * scale[:, None] * (1 - np.eye(data.n_pois))
+    found = similar_places(data.visits, data.visitors, 10).to_scipy(data.n_pois).toarray()
+    np.testing.assert_allclose(found[found > 0], cosine[found > 0], rtol=1e-4)
+    eleventh = np.sort(cosine, axis=1)[:, [-11]]
+    assert (found[cosine > eleventh * 1.001] > 0).all()
+    assert (found > 0).sum(axis=1).max() == 10
+
+
+def test_the_filter_at_full_rank_is_the_exact_decomposition():
+    rng = np.random.default_rng(0)
+    dense = np.hstack([rng.random((12, 30)) < 0.4, np.zeros((12, 1))])
+    vectors = low_pass(Rows.from_pairs(*np.nonzero(dense), 12), 31, 16, seed=0)
+    normalised = dense / np.sqrt(dense.sum(axis=1, keepdims=True) * np.maximum(dense.sum(axis=0), 1))
+    exact = np.linalg.svd(normalised, full_matrices=False)[2]
+    np.testing.assert_allclose(vectors @ vectors.T, exact.T @ exact, atol=1e-3)
+
+
+def test_walks_match_dense_products(fused, features, visited):
+    data, own = fused.data, visited[USER]
+    rarity = (data.visitor_counts + 1.0) ** -0.5
+    cosine = visited @ (rarity * own) / np.sqrt(visited @ rarity * (own @ rarity))
+    cosine[USER] = 0
+    cosine[cosine <= np.sort(cosine)[-MAX_PEERS - 1]] = 0
+    similar = fused.sources.signals.graph.similar.to_scipy(data.n_pois).toarray()[own]
+    peers = cosine**2 @ visited
+    expected = {
+        "peers": peers,
+        "peers_of_best": peers / peers[~own].max(),
+        "closest_peer": (cosine[:, None] * visited).max(axis=0),
+        "similar": similar.sum(axis=0),
+        "most_similar": similar.max(axis=0),
+        "friends": visited[data.friends.row(USER)].sum(axis=0),
+    }
+    for name, values in expected.items():
+        assert values.any(), name
+        np.testing.assert_allclose(features[name], values, rtol=1e-4, atol=1e-7, err_msg=name)
+
+
+def test_the_filtered_score_is_a_projection(fused, features, visited):
+    spectrum, root = fused.sources.signals.spectrum, np.sqrt(fused.data.visitor_counts + 1)
+    taste = visited[USER] / root @ spectrum
+    np.testing.assert_allclose(
+        features["low_pass_3"], spectrum @ taste * root / np.linalg.norm(taste), atol=1e-4
+    )
+
+
+def test_nearness_matches_great_circles(fused, features, visited):
+    xyz, new = fused.data.xyz, ~visited[USER] & np.isfinite(fused.data.xyz[:, 0])
+    km = np.nan_to_num(distance_km(xyz[new, None], xyz[visited[USER]]), nan=np.inf)
+    np.testing.assert_allclose(features["nearest_km"][new], km.min(axis=1), atol=2e-3, rtol=1e-3)
+    kernel = (1 / (1 + (km / 2) ** 2)).mean(axis=1)
+    np.testing.assert_allclose(features["places_within_2_km"][new], kernel, atol=1e-3)
+
+
+def test_habits_are_weighted_shares_of_the_persons_checkins(fused, features, now):
+    data = fused.data
+    own = data.checkins.take(np.array([USER], np.int32))
+    apart = np.abs(hours_of_week(own.time) - hours_of_week(np.array([now]))) % 24
+    weight = np.exp(-np.minimum(apart, 24 - apart) / 2.5)
+    by_place = np.bincount(own.poi, weight, data.n_pois) / (weight.sum() + 0.5)
+    np.testing.assert_allclose(features["own_time_of_day"], by_place, atol=1e-5)
+    same = (data.category[:, None] == data.category[own.poi]) & (data.category[:, None] >= 0)
+    np.testing.assert_allclose(features["category_ever"], same.sum(axis=1) / (len(own.poi) + 0.5), atol=1e-5)
+    assert features["own_checkins_ago"][own.poi[-1]] == 0
+
+
+def test_recent_counts_stop_at_the_querys_time(fused, features, now):
+    checkins = fused.data.checkins
+    for hours in (72, 1440):
+        inside = (checkins.time <= now) & (checkins.time > now - 3600 * hours)
+        expected = np.bincount(checkins.poi[inside], minlength=fused.data.n_pois)
+        assert features[f"checkins_{hours}_hours"].tolist() == expected.tolist()
+    for name in ("region_lately", "peers_lately", "friends_lately"):
+        assert not features[name][features["checkins_336_hours"] == 0].any()
+    assert features["region_lately"].any()
