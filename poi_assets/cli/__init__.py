@@ -56,7 +56,7 @@ def _blame_damage(error: BaseException, name: str | None) -> None:
                 integrity.check_warehouse(home.slot(suspect))
 
 
-def application() -> typer.Typer:
+def application(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(
         help="Turn location check-ins into point-of-interest recommendations. Start with `poi demo`.",
         no_args_is_help=True,
@@ -64,6 +64,8 @@ def application() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
+    if "recommend" in arguments:  # its options need pydantic, which would double the time of `poi --help`
+        serve.declare_query_options()
     for module in (demo, add, run, results, serve, ui, status, datasets):
         for command in module.COMMANDS:
             app.command(command.__name__.rstrip("_"), cls=Command)(command)
@@ -76,7 +78,7 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(300_000)
     atexit.register(gc.freeze)
     try:
-        application()(arguments, prog_name="poi")
+        application(sys.argv if arguments is None else arguments)(arguments, prog_name="poi")
     except UserError as mistake:
         say(str(mistake))
         sys.exit(2)

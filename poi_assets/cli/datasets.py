@@ -25,7 +25,7 @@ def list_() -> None:
         except UserError as problem:
             say(str(problem))
             continue
-        serving = f"{live.champion} (version {live.version})" if live else "nothing yet"
+        serving = f"{live.answering(dataset)} (version {live.version})" if live else "nothing yet"
         rows.append(
             {
                 "dataset": dataset.name,

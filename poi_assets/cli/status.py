@@ -22,6 +22,8 @@ def _served(dataset: DatasetHome) -> Iterator[str]:
         if live
         else "Serving: nothing yet"
     )
+    if live and (stand_in := live.answering(dataset)) != live.champion:
+        yield f"  {live.champion} can no longer be scored, so {stand_in} answers until the next run"
     if rolled_back := fits.rolled_back(dataset):
         yield f"  rolled back, until the next new fit or `poi rollback {dataset.name} --clear`"
     warnings = {"data_is_recent": data_age(facts)}

@@ -141,7 +141,7 @@ class Heldout:
     """Check-ins that a fit has not seen, ordered by user id and time."""
 
     checkins: pl.DataFrame
-    """user_id; user (the Dataset's index, -1 if it has not seen them); poi; time; visits;
+    """user_id; user (the Dataset's index, -1 if it has not seen them); poi; time; visits; seq;
     user_checkins (the user's total; for validation, leaving out the test part);
     tuning (true for the fifth of users, chosen by hash, whose validation visits no model learns from)"""
 
@@ -165,4 +165,6 @@ class Split:
     hidden: dict[str, int]
     """The places that each privacy rule made private."""
     total: int
-    """The check-ins that the filters left, in all parts."""
+    """The check-ins that the filters left, counted before they were split."""
+    seen: pl.DataFrame
+    """seq: the warehouse's number of each check-in in `data`."""

@@ -17,8 +17,8 @@ from poi_assets.store.home import DatasetHome
 from poi_assets.store.sql import statement
 
 
-def _divide(database: DuckDBPyConnection, rule: str, settings: SplitSettings, parts: tuple[str, ...]) -> None:
-    """Make the table `parted`: `kept`, with each check-in's part."""
+def _divide(database: DuckDBPyConnection, rule: str, settings: SplitSettings, parts: tuple[str, ...]) -> int:
+    """Make the table `parted`: `kept`, with each check-in's part. Gives the rows of `kept`."""
     rows, timed = database.execute("SELECT count(*), count(instant) FROM kept").fetchall()[0]
     seed = {"seed": settings.seed}
     if not rows:
@@ -42,6 +42,7 @@ def _divide(database: DuckDBPyConnection, rule: str, settings: SplitSettings, pa
             database.execute(statement("split/random"), seed)
         case _:
             database.execute(statement("split/fold"), seed | {"fold": int(rule.removeprefix("fold"))})
+    return rows
 
 
 def split_tables(
@@ -70,7 +71,7 @@ def split_tables(
         database.execute(sql)
     reached(30)
     places, removed = apply_filters(database, places, filters)
-    _divide(database, rule, settings, parts)
+    total = _divide(database, rule, settings, parts)
     reached(55)
     if filters.withhold_pois and rule != "full":
         share = {"seed": settings.seed, "share": filters.withhold_pois}
@@ -98,7 +99,9 @@ def split_tables(
     validation = Validation(hold_out(unseen, VALIDATION, people, data))
     test = Heldout(hold_out(rows, TEST, people, data))
     by_rule = places.filter(data.private)["rule"].value_counts()
-    return Split(data, validation, test, rule, removed, dict(sorted(by_rule.iter_rows())), len(rows))
+    return Split(
+        data, validation, test, rule, removed, dict(sorted(by_rule.iter_rows())), total, visible.select("seq")
+    )
 
 
 def prepare_split(

@@ -13,7 +13,7 @@ from poi_assets.pipeline.code import code_hash
 from poi_assets.pipeline.graph import Assembly, Input, Maybe, Node, Output, digest, flattened, in_order
 from poi_assets.pipeline.targets import LiveInput, Targets
 from poi_assets.settings import Settings
-from poi_assets.store import artifacts, current, warehouse
+from poi_assets.store import artifacts, current, types, warehouse
 from poi_assets.store.artifacts import Recipe
 from poi_assets.store.files import read_json
 from poi_assets.store.home import DatasetHome
@@ -67,7 +67,7 @@ class Plan:
             case Maybe(inner):
                 return {"maybe": self.recipe(inner)}
         fields = {name: self.recipe(inner) for name, inner in given.fields.items()}
-        return {"class": artifacts.class_name(given.cls), "fields": fields}
+        return {"class": types.name_of(given.cls), "fields": fields}
 
     def why_stale(self, node: Node) -> str | None:
         found = current.pointer(self.dataset, *node.name)

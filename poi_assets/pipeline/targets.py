@@ -127,7 +127,7 @@ class LiveInput:
         live = fits.published(stock.dataset)
         if live is None:
             raise Unsupported("no model is published")
-        return load_recipe(live.models[live.champion])
+        return load_recipe(live.models[live.answering(stock.dataset)])
 
 
 @dataclass(frozen=True)

@@ -236,7 +236,7 @@ def takes_options(
     """Show a function's `**options` as the parameters of `kind`. `declare` gives each a type and default."""
 
     def decorate(function: Any) -> Any:
-        *own, _ = signature(function).parameters.values()
+        own = [one for one in signature(function).parameters.values() if one.kind != Parameter.VAR_KEYWORD]
         for name, field in kind.model_fields.items():
             if name not in signature(function).parameters:
                 annotation, default = declare(name) if declare else (Parameter.empty, field.default)

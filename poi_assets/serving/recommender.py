@@ -54,7 +54,7 @@ class Recommender:
         fits = (
             Fit(dataset, name, publication.version, recipe) for name, recipe in publication.models.items()
         )
-        return cls(dataset, publication.champion, fits)
+        return cls(dataset, publication.answering(dataset), fits)
 
     @property
     def version(self) -> str:

@@ -1,29 +1,31 @@
 """Immutable output folders: arrays as `.npy`, frames as Parquet, and a manifest that puts them together."""
 
 import dataclasses
-import importlib
 import json
 import os
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import ValidationError
 
 from poi_assets.errors import Unsupported, UserError
 from poi_assets.settings import Settings
+from poi_assets.store import types
 from poi_assets.store.files import read_json, remove, replacing
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 Recipe = dict[str, Any]
 """How to put stored outputs together, as JSON. One of
 
     {"artifact": "maps_ranks/3fa2…", "field": null}     an output, or one field of it
-    {"class": "module:Name", "fields": {name: recipe}}   a model or another record of outputs
+    {"class": "maps", "fields": {name: recipe}}          a model or another record of outputs
     {"maybe": recipe}                                    None where that was skipped
 """
 
@@ -36,20 +38,9 @@ class Document:
     text: str
 
 
-def class_name(cls: type) -> str:
-    return f"{cls.__module__}:{cls.__qualname__}"
-
-
-def _named_class(name: str) -> Any:
-    module, _, attribute = name.partition(":")
-    if not module.startswith("poi_assets."):
-        raise UserError(f"An artifact names {name}, which is not part of poi-assets.")
-    return getattr(importlib.import_module(module), attribute)
-
-
-def _encode(value: Any, folder: Path, stem: str) -> dict[str, Any]:
+def encode(value: Any, folder: Path, stem: str) -> dict[str, Any]:
     def child(key: object, item: Any) -> dict[str, Any]:
-        return _encode(item, folder, f"{stem}.{key}".lstrip("."))
+        return encode(item, folder, f"{stem}.{key}".lstrip("."))
 
     match value:
         case np.ndarray():
@@ -65,13 +56,12 @@ def _encode(value: Any, folder: Path, stem: str) -> dict[str, Any]:
             (folder / value.name).write_text(value.text, encoding="utf-8", newline="")
             return {"document": value.name}
         case Settings():
-            return {"class": class_name(type(value)), "settings": value.model_dump(mode="json")}
+            return {"class": types.name_of(type(value)), "settings": value.model_dump(mode="json")}
         case np.generic():
             return {"json": value.item()}
         case _ if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
-            names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
-            fields = {name: child(name, getattr(value, name)) for name in names}
-            return {"class": class_name(type(value)), "fields": fields}
+            fields = {name: child(name, getattr(value, name)) for name in types.fields_of(value)}
+            return {"class": types.name_of(type(value)), "fields": fields}
         case dict():
             return {"dict": {key: child(i, item) for i, (key, item) in enumerate(value.items())}}
         case list() | tuple():
@@ -80,7 +70,7 @@ def _encode(value: Any, folder: Path, stem: str) -> dict[str, Any]:
     return {"json": value}
 
 
-def _decode(entry: dict[str, Any], folder: Path) -> Any:
+def decode(entry: dict[str, Any], folder: Path) -> Any:
     match entry:
         case {"array": file}:
             # Copy-on-write, because Numba compiles every kernel anew for read-only arrays.
@@ -92,15 +82,15 @@ def _decode(entry: dict[str, Any], folder: Path) -> Any:
         case {"document": file}:
             return Document(file, (folder / file).read_bytes().decode())
         case {"class": name, "settings": values}:
-            return _named_class(name)(**values)
+            return types.named(name)(**values)
         case {"class": name, "fields": fields}:
-            return _named_class(name)(**{key: _decode(item, folder) for key, item in fields.items()})
+            return types.named(name)(**{key: decode(item, folder) for key, item in fields.items()})
         case {"dict": items}:
-            return {key: _decode(item, folder) for key, item in items.items()}
+            return {key: decode(item, folder) for key, item in items.items()}
         case {"list": items}:
-            return [_decode(item, folder) for item in items]
+            return [decode(item, folder) for item in items]
         case {"tuple": items}:
-            return tuple(_decode(item, folder) for item in items)
+            return tuple(decode(item, folder) for item in items)
     return entry["json"]
 
 
@@ -112,17 +102,24 @@ def _checksum(path: Path) -> int:
     return crc
 
 
+def stamps(files: Iterable[Path]) -> dict[str, list[int]]:
+    return {
+        file.name: [file.stat().st_size, file.stat().st_mtime_ns, _checksum(file)] for file in sorted(files)
+    }
+
+
 def save(folder: Path, value: Any, about: dict[str, Any] | None = None) -> None:
     """Write an output whole, or not at all. `about` is JSON to keep with it; `skipped` there is a reason."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with replacing(folder) as draft:
         draft.mkdir()
-        encoded = _encode(value, draft, "")
-        files = {
-            path.name: [path.stat().st_size, path.stat().st_mtime_ns, _checksum(path)]
-            for path in sorted(draft.iterdir())
+        encoded = encode(value, draft, "")
+        manifest = {
+            "format": FORMAT,
+            "value": encoded,
+            "files": stamps(draft.iterdir()),
+            "about": about or {},
         }
-        manifest = {"format": FORMAT, "value": encoded, "files": files, "about": about or {}}
         (draft / MANIFEST).write_text(json.dumps(manifest))
         remove(folder)  # only ever a damaged copy
 
@@ -157,8 +154,8 @@ def load(folder: Path, field: str | None = None) -> Any:
     if reason := found["about"].get("skipped"):
         raise Unsupported(reason)
     try:
-        return _decode(found["value"]["fields"][field] if field else found["value"], folder)
-    except (TypeError, AttributeError, ImportError) as error:
+        return decode(found["value"]["fields"][field] if field else found["value"], folder)
+    except (TypeError, AttributeError, ValidationError) as error:
         raise UserError(f"{folder} was written by other code ({error}). `poi run` rebuilds it.") from error
 
 
@@ -172,11 +169,33 @@ def load_recipe(root: Path, recipe: Recipe, loaded: dict[tuple[str, str | None],
             return None
     if "class" in recipe:
         fields = {name: load_recipe(root, part, loaded) for name, part in recipe["fields"].items()}
-        return _named_class(recipe["class"])(**fields)
+        return types.named(recipe["class"])(**fields)
     key = recipe["artifact"], recipe["field"]
     if key not in loaded:
         loaded[key] = load(root / key[0], key[1])
     return loaded[key]
+
+
+def _is_current(stored: Any) -> bool:
+    """Whether every type in a manifest or a recipe still exists, with the same fields."""
+    if "class" not in stored:
+        return True
+    if not (cls := types.named(stored["class"])):
+        return False
+    if "settings" in stored:
+        return set(stored["settings"]) <= set(cls.model_fields)
+    return set(stored["fields"]) == set(types.fields_of(cls)) and all(
+        map(_is_current, stored["fields"].values())
+    )
+
+
+def can_load(root: Path, recipe: Recipe) -> bool:
+    """Whether the installed code knows all that a recipe is made of. A missing file is found on loading."""
+    if "artifact" not in recipe:
+        parts = [recipe["maybe"]] if "maybe" in recipe else recipe["fields"].values()
+        return _is_current(recipe) and all(can_load(root, part) for part in parts)
+    value = (read_json(root / recipe["artifact"] / MANIFEST) or {}).get("value", {})
+    return _is_current(value.get("fields", {}).get(recipe["field"], value))
 
 
 def is_skipped(root: Path, recipe: Recipe) -> bool:

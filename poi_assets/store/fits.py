@@ -14,7 +14,7 @@ from poi_assets.store.artifacts import Recipe
 from poi_assets.store.files import read_derived, read_json, write_json
 from poi_assets.store.home import DatasetHome
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,22 @@ class Publication:
     champion: str
     """The model that answers by default."""
     models: dict[str, Recipe]
-    """The `full` fit of each model of the experiment."""
+    """The `full` fit of each model of the experiment, best first."""
     experiment: str = current.DEFAULT_EXPERIMENT
     format: int = FORMAT
 
     @property
     def artifact_names(self) -> set[str]:
         return set().union(*map(artifacts.artifact_names, self.models.values()))
+
+    def answering(self, dataset: DatasetHome) -> str:
+        """The champion or, if the installed code can no longer score it, the best model that it can."""
+        loadable = (
+            name
+            for name in (self.champion, *self.models)
+            if artifacts.can_load(dataset.artifacts, self.models[name])
+        )
+        return next(loadable, self.champion)
 
     @property
     def digest(self) -> str:
@@ -55,6 +64,8 @@ class Fit:
             artifacts.intact(self.dataset.artifacts / part) for part in artifacts.artifact_names(self.recipe)
         ):
             raise UserError(f"Files of the {self.model} model are missing or damaged. Run `poi run {name}`.")
+        if not artifacts.can_load(self.dataset.artifacts, self.recipe):
+            raise UserError(f"The {self.model} model was fitted by other code. `poi run {name}` refits it.")
         try:
             return artifacts.load_recipe(self.dataset.artifacts, self.recipe, loaded)
         except Unsupported as reason:
@@ -220,7 +231,7 @@ def find_fit(dataset: DatasetHome, model: str | None = None, split: str = "full"
         live = published(dataset)
         if live is None:
             raise NotFound(f"{dataset.name} has no published model yet. Run `poi run {dataset.name}`.")
-        model = live.champion
+        model = live.answering(dataset)
     found = fits(dataset, split)
     if not found:
         raise NotFound(

@@ -2,13 +2,91 @@
 
 Each step replaces whole files and can be repeated. The released warehouse is deleted last, so a migration
 that is cut short starts again, and nothing reads the dataset in between.
+
+Results keep opening. Of the fits, only the counting baselines do: the others learned from people's homes.
 """
 
+import shutil
+from pathlib import Path
+from typing import Any
+
 import duckdb
+import numpy as np
 
 from poi_assets.errors import UserError
+from poi_assets.store import artifacts
+from poi_assets.store.files import read_json, replacing, write_json
 from poi_assets.store.home import DatasetHome
+from poi_assets.store.sql import PACKAGE
 from poi_assets.store.upgrade_warehouse import upgrade_warehouse
+
+NAMES = {
+    "poi_assets.arrays:Rows": "sparse_rows",
+    "poi_assets.data.atlas:Atlas": "spatial_index",
+    "poi_assets.data.dataset:Checkins": "checkins",
+    "poi_assets.data.health:Health": "health",
+    "poi_assets.evaluation.evaluate:Evaluation": "evaluation",
+    "poi_assets.evaluation.study:External": "external",
+    "poi_assets.models.baselines:History": "history",
+    "poi_assets.models.baselines:Popularity": "popularity",
+    "poi_assets.models.baselines:Visitors": "visitors",
+    "poi_assets.pipeline.guard:Decision": "decision",
+    "poi_assets.store.warehouse:Extent": "extent",
+}
+
+
+def _renamed(stored: Any) -> Any:
+    if isinstance(stored, dict):
+        return {key: NAMES.get(str(v), v) if key == "class" else _renamed(v) for key, v in stored.items()}
+    return list(map(_renamed, stored)) if isinstance(stored, list) else stored
+
+
+def upgraded_publication(stored: dict[str, Any]) -> dict[str, Any]:
+    """With a model that can be scored among its models, so that serving goes on."""
+    if stored["format"] > 1:
+        return stored
+    data = stored["models"][stored["champion"]]["fields"]["data"]
+    models = _renamed(stored["models"])
+    models.setdefault("popularity", {"class": "hourly_popularity", "fields": {"data": data}})
+    return stored | {"models": models, "format": 2}
+
+
+def _upgrade_dataset(folder: Path, manifest: dict[str, Any]) -> None:
+    """Add the privacy masks to a split's dataset, and drop the hours of places that must not share them."""
+    data = manifest["value"]["fields"]["data"]
+    old = {name: artifacts.decode(data["fields"][name], folder) for name in ("private", "visitors", "hours")}
+    counts, hours = old["visitors"].sizes, old["hours"]
+    well_known = ~old["private"] & (counts >= 3)
+    new = {"visitor_counts": counts.astype(np.float32), "hours": hours.keep(well_known[hours.owners])}
+    new |= {"well_known": well_known, "shares_times": well_known, "shares_visits": ~old["private"]}
+    fields = data["fields"] | artifacts.encode(new, folder, "upgraded")["dict"]
+    fields |= {"spatial_index": fields.pop("atlas"), "privacy": {"class": "privacy_settings", "settings": {}}}
+    index = fields["spatial_index"]["fields"]
+    index["most_visited"] = index.pop("landmarks")
+    data |= {
+        "class": "dataset",
+        "fields": {k: v for k, v in fields.items() if k not in ("atlas", "home_categories")},
+    }
+    manifest["files"] |= artifacts.stamps(folder.glob("upgraded.*"))
+
+
+def _upgrade_outputs(dataset: DatasetHome) -> None:
+    for file in (
+        *dataset.artifacts.glob("*/*/manifest.json"),
+        *dataset.root.glob("external/*/manifest.json"),
+    ):
+        if artifacts.intact(file.parent) and (manifest := _renamed(read_json(file)))["format"] == 1:
+            if file.parts[-3] == "filtered_dataset" and not manifest["about"].get("skipped"):
+                _upgrade_dataset(file.parent, manifest)
+            write_json(file, manifest | {"format": 2})
+    for file in dataset.root.glob("current/evaluation_report/*.json"):
+        write_json(file, _renamed(read_json(file)))
+    for file in (*dataset.root.glob("published.json"), *dataset.root.glob("versions/*.json")):
+        if stored := read_json(file):
+            write_json(file, upgraded_publication(stored))
+    for file in dataset.home.root.glob(f"mlflow/artifacts/{dataset.name}/*/artifacts/model/pyfunc.py"):
+        with replacing(file) as draft:  # format 1 logged the registered model's whole code
+            shutil.copyfile(PACKAGE / "serving" / "pyfunc.py", draft)
 
 
 def migrate(dataset: DatasetHome) -> None:
@@ -16,6 +94,7 @@ def migrate(dataset: DatasetHome) -> None:
     try:
         with dataset.lock("migration"):
             if released.exists():
+                _upgrade_outputs(dataset)
                 upgrade_warehouse(released, dataset)
                 released.unlink()
     except duckdb.Error as error:

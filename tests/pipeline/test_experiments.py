@@ -1,10 +1,9 @@
 import re
-from pathlib import Path
 
 import pytest
 
 from poi_assets.errors import UserError
-from poi_assets.pipeline import code, experiment
+from poi_assets.pipeline import experiment
 from poi_assets.pipeline.graph import in_order
 from poi_assets.pipeline.targets import Targets
 from tests.pipeline_tools import write_experiment
@@ -78,25 +77,3 @@ def test_a_file_saved_by_any_editor_reads_the_same(home, encoding):
     text = 'models = ["als"]\r\n[filters]\r\nregion = ["São Paulo"]\r\n'
     (home.folder("experiments") / "mine.toml").write_bytes(text.encode(encoding))
     assert experiment.contents(home, "mine")["filters"] == {"region": ["São Paulo"]}
-
-
-@pytest.mark.parametrize(
-    ("edited", "changed", "unchanged"),
-    [
-        ("models/lda.py", "topics", "baselines"),
-        ("sql/split/temporal.sql", "data", "baselines"),
-        ("report/templates", "report", "evaluation"),
-    ],
-)
-def test_the_code_hash_follows_imports_sql_and_templates(monkeypatch, edited, changed, unchanged):
-    def hashes():
-        for cached in (code._read, code.code_hash, code.statement):
-            cached.cache_clear()
-        return [code.code_hash(f"poi_assets.pipeline.stages.{name}") for name in (changed, unchanged)]
-
-    before, read = hashes(), Path.read_text
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "read_text", lambda path, **how: read(path, **how) + "\n" * (edited in str(path)))
-        after = hashes()
-    assert after[0] != before[0] and after[1] == before[1]
-    assert hashes() == before

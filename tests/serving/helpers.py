@@ -25,7 +25,7 @@ from poi_assets.models.tlpmf.model import TlPmf, fit_tlpmf
 from poi_assets.models.topics.model import TopicSettings, fit_topics
 from poi_assets.serving.http.app import application
 from poi_assets.serving.http.options import ServerOptions
-from poi_assets.store import artifacts
+from poi_assets.store import artifacts, types
 from poi_assets.store.fits import Publication, publish
 
 MODELS = ("maps", "tlpmf", "popularity")
@@ -91,7 +91,7 @@ def fit_and_publish(dataset, version="1", champion="maps"):
         artifacts.save(dataset.artifacts / version / name, output)
     recipes = {
         name: {
-            "class": artifacts.class_name(model),
+            "class": types.name_of(model),
             "fields": {
                 part: {"artifact": f"{version}/{part}", "field": None} for part in model.__match_args__
             },

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import shutil
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 
 from poi_assets.errors import Unsupported, UserError
-from poi_assets.store import artifacts
+from poi_assets.store import artifacts, types
 from poi_assets.store.artifacts import Document
 
 
@@ -67,4 +68,34 @@ def test_a_newer_format_is_refused(stored):
     manifest = stored / artifacts.MANIFEST
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": artifacts.FORMAT + 1}))
     with pytest.raises(UserError, match="newer"):
+        artifacts.load(stored)
+
+
+def test_a_manifest_names_no_module_and_every_registered_name_has_its_type(stored):
+    assert "poi_assets" not in (stored / artifacts.MANIFEST).read_text()
+    assert [name for name in types._OURS if types.name_of(types.named(name)) != name] == []
+
+
+def test_a_type_of_another_package_is_stored_under_its_entry_points_name(tmp_path, monkeypatch):
+    (tmp_path / "theirs.py").write_text(
+        "from typing import NamedTuple\nclass Weights(NamedTuple):\n  b: object\n"
+    )
+    (info := tmp_path / "theirs-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: theirs\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(f"[{types.GROUP}]\nease_weights = theirs:Weights\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    types._others.cache_clear()
+    weights = importlib.import_module("theirs").Weights(np.ones(2))
+    artifacts.save(tmp_path / "one", weights)
+    assert artifacts.manifest(tmp_path / "one")["value"]["class"] == "ease_weights"
+    np.testing.assert_equal(artifacts.load(tmp_path / "one"), weights)
+
+
+@pytest.mark.parametrize(("old", "new"), [('"sparse_rows"', '"renamed"'), ('"indptr": ', '"pointers": ')])
+def test_an_output_whose_type_has_changed_is_known_not_to_load(stored, old, new):
+    recipe, manifest = {"artifact": stored.name, "field": "data"}, stored / artifacts.MANIFEST
+    assert artifacts.can_load(stored.parent, recipe)
+    manifest.write_text(manifest.read_text().replace(old, new))
+    assert not artifacts.can_load(stored.parent, recipe)
+    with pytest.raises(UserError, match="other code"):
         artifacts.load(stored)

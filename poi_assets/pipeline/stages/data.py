@@ -85,8 +85,8 @@ def describe_split(split: Split, filters: FilterSettings) -> Notes:
 
 def no_checkin_is_in_two_parts(split: Split) -> bool:
     """Each check-in is in exactly one of train, validation and test."""
-    held_out = len(split.validation.checkins) + len(split.test.checkins)
-    return len(split.data.checkins.poi) + held_out == split.total
+    numbers = pl.concat(rows["seq"] for rows in (split.seen, split.validation.checkins, split.test.checkins))
+    return numbers.n_unique() == len(numbers) == split.total
 
 
 def unseen_pairs_are_unseen(split: Split) -> bool:

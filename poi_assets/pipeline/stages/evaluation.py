@@ -4,7 +4,7 @@ import polars as pl
 
 from poi_assets.data.dataset import Split
 from poi_assets.evaluation.evaluate import Evaluation, evaluate
-from poi_assets.evaluation.measures import Measure
+from poi_assets.evaluation.measures import MAIN, Measure
 from poi_assets.evaluation.settings import EvaluationSettings
 from poi_assets.evaluation.statistics import measures_of
 from poi_assets.models.base import Model
@@ -21,8 +21,9 @@ def describe(result: Evaluation) -> Notes:
 
 
 def metrics_are_finite(result: Evaluation) -> bool:
-    """No user's result is infinite or not a number."""
-    return all(result.users[m.column].is_finite().all() for m in Measure.within(result.users))
+    """Every query has a result, and none is infinite."""
+    counted = all(result.users[MAIN[task].weight].sum() == count for task, count in result.queries.items())
+    return counted and all(result.users[m.column].is_finite().all() for m in Measure.within(result.users))
 
 
 @stage(group="evaluation", describe=describe, checks=[metrics_are_finite])

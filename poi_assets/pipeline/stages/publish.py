@@ -58,8 +58,8 @@ def published_model(study: Study, full_fits: dict, dataset: DatasetHome) -> Deci
             {"model": model, "variant": variant, "score": None, "worse_than": []} for model, variant in fitted
         ]
     live = fits.published(dataset)
-    # A model that holds an erased user cannot go on serving.
-    keepable = live and not fits.erasure_marker(dataset).exists()
+    # A model that holds an erased user, or can no longer be scored, cannot go on serving.
+    keepable = live and not fits.erasure_marker(dataset).exists() and live.answering(dataset) == live.champion
     return decide(study.experiment, ranked, fitted, live.champion if live and keepable else None)
 
 

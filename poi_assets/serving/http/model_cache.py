@@ -104,8 +104,8 @@ def _open(dataset: DatasetHome) -> Recommender:
         return Recommender(dataset, None)
     recommender = Recommender.of(dataset, publication)
     warm(recommender.served())
-    for model in publication.models.keys() - {publication.champion}:
+    for model in publication.models.keys() - {recommender.model}:
         with suppress(UserError):  # whoever asks for that model is told why
             warm(recommender.served(model))
-    log.info("%s: serving version %s (%s)", dataset.name, publication.version, publication.champion)
+    log.info("%s: serving version %s (%s)", dataset.name, publication.version, recommender.model)
     return recommender
