@@ -79,9 +79,11 @@ def visits_by_slot(visits: Rows, timed: Checkins, slot_of: Ints) -> Rows:
 
 
 def slot_totals(data: Dataset, slot_of: Ints) -> Doubles:
-    """slot × POI: everyone's visits."""
+    """slot × POI: everyone's visits. Where their times are not shared, they are spread as all others are."""
     slots, pois, timed = slot_of.max() + 1, data.n_pois, data.shared_checkins
     cell = checkin_slots(timed, slot_of).astype(np.int64) * pois + timed.poi
     totals = np.bincount(cell, timed.visits, slots * pois).reshape(slots, pois).astype(np.float64)
     totals[0] = np.bincount(data.checkins.poi, data.checkins.visits, pois)
+    withheld = totals[0] * ~data.shares_times
+    totals[1:] += np.outer(totals[1:].sum(axis=1) / max(timed.visits.sum(dtype=float), 1), withheld)
     return totals

@@ -8,6 +8,7 @@ import numpy as np
 from poi_assets.kernels.arrays import Floats, Ints
 from poi_assets.models.base import Candidates, Exclusions, Model, Queries
 from poi_assets.models.base.scoring import lookup
+from poi_assets.models.baselines.hourly import HourlyPopularity
 from poi_assets.models.fused.ensemble import Ensemble
 from poi_assets.models.fused.features import ROW, Shortlist, Sources
 from poi_assets.models.fused.ranker import FusedRanker
@@ -17,15 +18,6 @@ OWN_FIRST = 100
 
 _latest = threading.local()
 """Ranking scores a shortlist as soon as it has it, so the walk that found it is kept for that one call."""
-
-
-def _log_odds(ensemble: Ensemble, table: Floats) -> Floats:
-    """No validation query comes from a stranger or says where it is, so both are left to rules."""
-    scores, stranger = ensemble.score(table), table[ROW["own_places"]] == 0
-    if stranger.any():
-        busy = table[ROW["busy_time_and_kind_of_day"]] + 0.1
-        scores = np.where(stranger, np.log((table[ROW["people"]] + 0.5) * busy), scores)
-    return scores + np.log(table[ROW["proximity"]])
 
 
 @dataclass(frozen=True)
@@ -45,22 +37,32 @@ class Fused(Model):
         scorer = self._scorer(queries)
         if isinstance(scorer, Model):
             return scorer.shortlist(queries, pool, exclusions)
-        _latest.pairs = self.sources.walk(queries, pool, exclusions, self.ranker.settings.candidates)
-        return _latest.pairs.candidates
+        _latest.shortlist = self.sources.walk(queries, pool, exclusions, self.ranker.settings.candidates)
+        return _latest.shortlist.candidates
 
     def score(self, queries: Queries, candidates: Candidates) -> Floats:
         scorer = self._scorer(queries)
         if isinstance(scorer, Model):
             scores = scorer.score(queries, candidates)
         else:
-            scores = _log_odds(scorer, self._pairs(queries, candidates).features())
+            scores = self._log_odds(scorer, queries, candidates)
         if queries.revisits and self.ranker.any_place is None:
             visits = lookup(queries.visits, candidates)
             scores = np.where(visits > 0, OWN_FIRST + visits, np.minimum(scores, OWN_FIRST))
         return scores
 
-    def _pairs(self, queries: Queries, candidates: Candidates) -> Shortlist:
-        kept = vars(_latest).pop("pairs", None)
+    def _log_odds(self, ensemble: Ensemble, queries: Queries, candidates: Candidates) -> Floats:
+        """No validation query comes from a visitor or says where it is, so both are left to rules."""
+        table = self._walked(queries, candidates).features()
+        scores, visitor = ensemble.score(table), table[ROW["own_places"]] == 0
+        if visitor.any():
+            scores = np.where(
+                visitor, np.log1p(HourlyPopularity(self.data).score(queries, candidates)), scores
+            )
+        return scores + np.log(table[ROW["proximity"]])
+
+    def _walked(self, queries: Queries, candidates: Candidates) -> Shortlist:
+        kept = vars(_latest).pop("shortlist", None)
         if (
             kept
             and kept.candidates is candidates

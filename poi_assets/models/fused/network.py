@@ -121,7 +121,7 @@ def fit_network(
     penalty: float,
     seed: list[int],
 ) -> Network:
-    """Adam over runs of queries, which must come in random order, with an L2 penalty on the total loss."""
+    """Adam over equal batches of the queries, which must come in random order, with an L2 penalty."""
     rng, width, queries = np.random.default_rng(seed), inputs.shape[1], len(indptr) - 1
     network = Network(
         rng.standard_normal((units, width), np.float32) * (0.5 / width**0.5),
@@ -131,10 +131,11 @@ def fit_network(
     )
     means, squares = ([np.zeros_like(weights) for weights in network] for _ in range(2))
     decay = penalty / float(labels.sum())
-    steps = min(MAX_STEPS, max(MIN_STEPS, EPOCHS * queries // BATCH_QUERIES))
+    batches = -(-queries // BATCH_QUERIES)
+    steps = max(min(MAX_STEPS, max(MIN_STEPS, EPOCHS * queries // BATCH_QUERIES)), batches)
     for step in range(1, steps + 1):
-        first = step * BATCH_QUERIES % max(queries - BATCH_QUERIES + 1, 1)
-        run = indptr[first : first + BATCH_QUERIES + 1]
+        first, end = (batch * queries // batches for batch in (step % batches, step % batches + 1))
+        run = indptr[first : end + 1]
         rows = slice(run[0], run[-1])
         slopes = gradient(network, inputs[rows], labels[rows], offsets[rows], run - run[0])
         rate = LEARNING_RATE * min(step / 20, 1, 2.01 - 2 * step / steps)

@@ -82,3 +82,19 @@ def test_scaling_keeps_order_and_holds_unseen_values_to_the_seen_range():
     assert (np.diff(inputs) > 0).all()
     assert (inputs.mean(), inputs.std()) == pytest.approx((0, 1), abs=1e-4)
     assert scaled(scaling, np.array([[-1e30, 1e30]], np.float32))[0].tolist() == [inputs[0], inputs[-1]]
+
+
+@pytest.mark.parametrize("queries", [1, 128, 129, 255, 256, 1000, 60_000])
+def test_the_network_meets_every_query_about_equally_often(monkeypatch, queries):
+    met = np.zeros(queries)
+
+    def counting(weights, inputs, *rest):
+        met[inputs[:, 0].astype(int)] += 1
+        return gradient(weights, inputs, *rest)
+
+    monkeypatch.setattr("poi_assets.models.fused.network.gradient", counting)
+    ones = np.ones(queries, np.float32)
+    fit_network(
+        np.arange(queries, dtype=np.float32)[:, None], ones, ones, np.arange(queries + 1), 1, 1.0, [0]
+    )
+    assert met.min() >= max(met.max() - 1, 1)
