@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 from benchmarks.harness import POI
 from poi_assets.data.ingest import add
 from poi_assets.data.synthetic import generate
-from poi_assets.pipeline.stage import catalog
+from poi_assets.pipeline.planning.stage import catalog
 from poi_assets.store.home import Home
 
 SWEEP = """

@@ -7,7 +7,7 @@ import sys
 
 from poi_assets.evaluation.evaluate import evaluate
 from poi_assets.evaluation.settings import EvaluationSettings
-from poi_assets.pipeline.plan import current_study
+from poi_assets.pipeline.planning.plan import current_study
 from poi_assets.ranking import top
 from poi_assets.store.home import Home
 

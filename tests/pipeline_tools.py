@@ -4,9 +4,9 @@ import shutil
 
 import polars as pl
 
-from poi_assets.pipeline.build import build
-from poi_assets.pipeline.graph import in_order, nodes_in
-from poi_assets.pipeline.plan import Plan
+from poi_assets.pipeline.planning.graph import in_order, nodes_in
+from poi_assets.pipeline.planning.plan import Plan
+from poi_assets.pipeline.running.build import build
 from poi_assets.store import artifacts, current
 
 LIGHT = 'models = ["popularity", "history"]\nfull = true\n'

@@ -13,10 +13,12 @@ from poi_assets.assets.refresh import refresh
 from poi_assets.data.health import data_age
 from poi_assets.errors import UserError
 from poi_assets.operations import Operations
-from poi_assets.pipeline import erasure, experiment, inbox, registry
-from poi_assets.pipeline.graph import digest
-from poi_assets.pipeline.plan import Plan, goal, targets_of
-from poi_assets.pipeline.tracking import SCHEDULED_TAG, experiments
+from poi_assets.pipeline.experiments import experiment
+from poi_assets.pipeline.mlflow import registry
+from poi_assets.pipeline.mlflow.tracking import SCHEDULED_TAG, experiments
+from poi_assets.pipeline.planning.graph import digest
+from poi_assets.pipeline.planning.plan import Plan, goal, targets_of
+from poi_assets.pipeline.upkeep import erasure, inbox
 from poi_assets.store import current, fits, warehouse
 from poi_assets.store.home import DatasetHome, Home
 

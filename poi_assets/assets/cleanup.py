@@ -10,9 +10,10 @@ from poi_assets.assets.instance import DATASET_TAG, DATASETS, close_abandoned, o
 from poi_assets.assets.refresh import recover
 from poi_assets.errors import MlflowUnavailable
 from poi_assets.operations import operations
-from poi_assets.pipeline import housekeeping, registry
-from poi_assets.pipeline.build import Watcher
-from poi_assets.pipeline.tracking import SCHEDULED_TAG
+from poi_assets.pipeline.mlflow import registry
+from poi_assets.pipeline.mlflow.tracking import SCHEDULED_TAG
+from poi_assets.pipeline.running.build import Watcher
+from poi_assets.pipeline.upkeep import housekeeping
 from poi_assets.store import current
 from poi_assets.store.files import remove
 from poi_assets.store.home import DatasetHome

@@ -11,11 +11,11 @@ from poi_assets.assets.instance import claim
 from poi_assets.assets.refresh import bring_up, recover
 from poi_assets.assets.step import Events, step
 from poi_assets.operations import operations
-from poi_assets.pipeline import experiment
-from poi_assets.pipeline.build import build
-from poi_assets.pipeline.graph import Node, in_order
-from poi_assets.pipeline.plan import Plan, targets_of
-from poi_assets.pipeline.targets import Targets
+from poi_assets.pipeline.experiments import experiment
+from poi_assets.pipeline.planning.graph import Node, in_order
+from poi_assets.pipeline.planning.plan import Plan, targets_of
+from poi_assets.pipeline.planning.targets import Targets
+from poi_assets.pipeline.running.build import build
 from poi_assets.store.home import Home
 
 

@@ -8,8 +8,8 @@ import dagster as dg
 
 from poi_assets.assets.instance import DATASETS
 from poi_assets.assets.step import Events
-from poi_assets.pipeline.graph import Node
-from poi_assets.pipeline.stage import catalog
+from poi_assets.pipeline.planning.graph import Node
+from poi_assets.pipeline.planning.stage import catalog
 
 warnings.filterwarnings("ignore", ".*PartitionMapping", dg.BetaWarning)
 

@@ -6,7 +6,8 @@ import dagster as dg
 import yaml
 
 from poi_assets.assets.event_log import QuickEventLog
-from poi_assets.pipeline import owner, tracking
+from poi_assets.pipeline.mlflow import tracking
+from poi_assets.pipeline.running import owner
 from poi_assets.store.files import replacing
 from poi_assets.store.home import DatasetHome, Home
 from poi_assets.store.sql import INSTALLED, PACKAGE

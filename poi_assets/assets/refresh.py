@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from poi_assets.errors import DataChanged, MlflowUnavailable, UserError
-from poi_assets.pipeline import erasure
-from poi_assets.pipeline.build import Watcher, build
-from poi_assets.pipeline.cluster import on_cluster
-from poi_assets.pipeline.graph import Node
-from poi_assets.pipeline.plan import Plan, goal, targets_of
+from poi_assets.pipeline.planning.graph import Node
+from poi_assets.pipeline.planning.plan import Plan, goal, targets_of
+from poi_assets.pipeline.running.build import Watcher, build
+from poi_assets.pipeline.running.cluster import on_cluster
+from poi_assets.pipeline.upkeep import erasure
 from poi_assets.store import artifacts, current, fits, warehouse
 from poi_assets.store.home import DatasetHome
 
@@ -46,7 +46,8 @@ def bring_up(
 
 def _tell_mlflow(dataset: DatasetHome, tags: dict[str, str] | None) -> None:
     """Catch up on an erasure or a rollback, which the home carries out without waiting for MLflow."""
-    from poi_assets.pipeline import housekeeping, registry
+    from poi_assets.pipeline.mlflow import registry
+    from poi_assets.pipeline.upkeep import housekeeping
 
     if fits.mlflow_erasure_marker(dataset).exists():
         housekeeping.purge_mlflow(dataset)

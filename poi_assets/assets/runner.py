@@ -11,9 +11,9 @@ from poi_assets.assets.instance import claim, close_abandoned, list_datasets, op
 from poi_assets.assets.signals import watching_signals
 from poi_assets.assets.step import Events, step
 from poi_assets.errors import UserError
-from poi_assets.pipeline.build import Builder
-from poi_assets.pipeline.graph import Node
-from poi_assets.pipeline.plan import Plan
+from poi_assets.pipeline.planning.graph import Node
+from poi_assets.pipeline.planning.plan import Plan
+from poi_assets.pipeline.running.build import Builder
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 

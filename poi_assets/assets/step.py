@@ -8,12 +8,12 @@ from typing import Any
 import dagster as dg
 
 from poi_assets.errors import DataChanged
-from poi_assets.pipeline.build import Builder, CheckFailed
-from poi_assets.pipeline.graph import Node, flattened
-from poi_assets.pipeline.owner import DAGSTER_TAG
-from poi_assets.pipeline.plan import Plan
-from poi_assets.pipeline.record import Record, recorded
-from poi_assets.pipeline.tracking import SCHEDULED_TAG
+from poi_assets.pipeline.mlflow.tracking import SCHEDULED_TAG
+from poi_assets.pipeline.planning.graph import Node, flattened
+from poi_assets.pipeline.planning.plan import Plan
+from poi_assets.pipeline.running.build import Builder, CheckFailed
+from poi_assets.pipeline.running.owner import DAGSTER_TAG
+from poi_assets.pipeline.running.record import Record, recorded
 from poi_assets.store import current
 
 Events = Iterator[dg.MaterializeResult | dg.AssetCheckResult]

@@ -46,7 +46,7 @@ def _blame_damage(error: BaseException, name: str | None) -> None:
         chain.append(cause)
     origins = {type(one).__module__.partition(".")[0].lstrip("_") for one in chain}
     if origins & {"duckdb", "sqlite3"}:
-        from poi_assets.pipeline import integrity
+        from poi_assets.pipeline.upkeep import integrity
 
         home = Home.locate()
         for damaged in integrity.damaged_records(home) if "sqlite3" in origins else ():

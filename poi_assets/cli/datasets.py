@@ -51,7 +51,7 @@ def sql(name: Name, select: Annotated[str, typer.Argument(help="One SELECT state
 
     dataset = Home.locate().dataset(name)
     if warehouse.forgotten(dataset).digests:
-        from poi_assets.pipeline import erasure
+        from poi_assets.pipeline.upkeep import erasure
 
         if erasure.pending(dataset):
             recovered(name)
@@ -59,7 +59,7 @@ def sql(name: Name, select: Annotated[str, typer.Argument(help="One SELECT state
         header, rows = result.columns, result.select("COLUMNS(*)::VARCHAR").to_arrow_table()
     assets = {VIEWS[word].asset for word in re.findall(r"\w+", select.lower()) if word in VIEWS}
     if assets & {"recommendations", "evaluation_report"} and fits.published(dataset):
-        from poi_assets.pipeline import caveats
+        from poi_assets.pipeline.publishing import caveats
 
         for caveat in (caveats.of_lists if "recommendations" in assets else caveats.of_results)(dataset):
             say(caveat)
@@ -109,7 +109,7 @@ def forget(
 
     from poi_assets.assets.refresh import recover
     from poi_assets.cli.watch import Steps
-    from poi_assets.pipeline import erasure
+    from poi_assets.pipeline.upkeep import erasure
 
     unknown = erasure.request(dataset, ids)
     for stranger in sorted(unknown):

@@ -25,7 +25,7 @@ Split = Annotated[
 
 def _results(name: str, experiment: str | None) -> tuple[Path, list[str]]:
     """The folder of the latest report, and its caveats, which are said too."""
-    from poi_assets.pipeline.caveats import of_results
+    from poi_assets.pipeline.publishing.caveats import of_results
     from poi_assets.store import artifacts, current
     from poi_assets.store.home import Home
 
@@ -124,9 +124,9 @@ def splits(
     split: Split = None,
 ) -> None:
     """Write the training parts and the queries, for a model built elsewhere."""
-    from poi_assets.pipeline.handout import Handout
+    from poi_assets.pipeline.experiments.external_splits import ExternalSplit
 
-    written = Handout.of(recovered(name), experiment, split).write(folder)
+    written = ExternalSplit.of(recovered(name), experiment, split).write(folder)
     for file, rows in written.items():
         print(f"{folder / file}: {rows:,} rows")
     say(f"{folder / 'README.txt'} says how to answer the queries for `poi evaluate`.")
@@ -149,16 +149,16 @@ def evaluate(
     if remove == (file is not None):
         raise UserError("Give either a FILE of ranked lists, or --remove.")
 
-    from poi_assets.pipeline import external
-    from poi_assets.pipeline.handout import Handout
+    from poi_assets.pipeline.experiments import external_scores
+    from poi_assets.pipeline.experiments.external_splits import ExternalSplit
 
-    handout = Handout.of(dataset, experiment, split)
+    external_split = ExternalSplit.of(dataset, experiment, split)
     if file:
-        handout.score(file, model)
+        external_split.score(file, model)
     else:
-        external.discard(dataset, valid_name(model, "model"))
-    run_experiment(dataset, handout.experiment)
-    leaderboard(name, handout.experiment)
+        external_scores.discard(dataset, valid_name(model, "model"))
+    run_experiment(dataset, external_split.experiment)
+    leaderboard(name, external_split.experiment)
 
 
 COMMANDS = [leaderboard, report, splits, evaluate]

@@ -27,7 +27,7 @@ def recovered(name: str) -> DatasetHome:
 @contextmanager
 def recovering_after(name: str) -> Iterator[None]:
     """For an import, which cannot come second: it may be replacing a damaged warehouse."""
-    from poi_assets.pipeline.erasure import keep_pending
+    from poi_assets.pipeline.upkeep.erasure import keep_pending
 
     keep_pending(Home.locate().slot(name))
     yield
@@ -60,9 +60,9 @@ def run(
 
     from poi_assets.assets.refresh import switch
     from poi_assets.cli.watch import Steps
-    from poi_assets.pipeline.experiment import load_all
-    from poi_assets.pipeline.integrity import check_warehouse
-    from poi_assets.pipeline.plan import Plan, goal, targets_of
+    from poi_assets.pipeline.experiments.experiment import load_all
+    from poi_assets.pipeline.planning.plan import Plan, goal, targets_of
+    from poi_assets.pipeline.upkeep.integrity import check_warehouse
     from poi_assets.store import current, fits
 
     check_warehouse(dataset)
@@ -106,7 +106,7 @@ def tune(
     from poi_assets.assets.refresh import bring_up
     from poi_assets.cli.bars import bars
     from poi_assets.cli.watch import Steps
-    from poi_assets.pipeline.tuning import Search
+    from poi_assets.pipeline.experiments.tuning import Search
 
     def shown(params: dict[str, Any]) -> str:
         return ", ".join(
@@ -137,7 +137,7 @@ def rollback(
         raise UserError("Pass --version or --clear, not both.")
     dataset = recovered(name)
 
-    from poi_assets.pipeline.rollback import roll_back
+    from poi_assets.pipeline.publishing.rollback import roll_back
     from poi_assets.store import fits
 
     roll_back(dataset, version, clear)

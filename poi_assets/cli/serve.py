@@ -70,6 +70,11 @@ def export(
     from poi_assets.store.home import Home
 
     fit = find_fit(Home.locate().dataset(name), model, split)
+    if split != "full":
+        from poi_assets.pipeline.publishing.caveats import of_results
+
+        for caveat in of_results(fit.dataset):
+            say(caveat)
     with bars(name):
         rows = write(fit, out.expanduser(), n, as_evaluated=split != "full")
     say(f"Wrote {rows:,} recommendations by {fit.model} to {out}.")
@@ -104,7 +109,7 @@ def serve(
     home = Home.locate()
 
     def follow_registry() -> None:
-        from poi_assets.pipeline.registry import follow_aliases
+        from poi_assets.pipeline.mlflow.registry import follow_aliases
 
         threading.Thread(target=follow_aliases, args=[home], daemon=True).start()
 

@@ -10,7 +10,7 @@ from poi_assets.store.home import DatasetHome, Home
 
 def _served(dataset: DatasetHome) -> Iterator[str]:
     from poi_assets.data.health import data_age
-    from poi_assets.pipeline import caveats
+    from poi_assets.pipeline.publishing import caveats
     from poi_assets.store import artifacts, current, fits, warehouse
 
     facts, live = warehouse.facts(dataset), fits.published(dataset)
@@ -40,10 +40,10 @@ def _served(dataset: DatasetHome) -> Iterator[str]:
 
 
 def _experiments(dataset: DatasetHome) -> Iterator[str]:
-    from poi_assets.pipeline.experiment import load_all
-    from poi_assets.pipeline.graph import in_order
-    from poi_assets.pipeline.plan import Plan, goal
-    from poi_assets.pipeline.targets import Targets
+    from poi_assets.pipeline.experiments.experiment import load_all
+    from poi_assets.pipeline.planning.graph import in_order
+    from poi_assets.pipeline.planning.plan import Plan, goal
+    from poi_assets.pipeline.planning.targets import Targets
     from poi_assets.store import current
 
     plan, serving = Plan(dataset), current.serving_experiment(dataset)
@@ -77,7 +77,7 @@ def _mlflow(dataset: DatasetHome) -> Iterator[str]:
     if fits.unannounced(dataset).exists():
         yield f"Warning: MLflow has yet to be told which version is served. {remedy}"
     elif (live := fits.published(dataset)) and writable(dataset.root):  # its client needs to write
-        from poi_assets.pipeline import registry
+        from poi_assets.pipeline.mlflow import registry
 
         try:
             name = registry.model_name(dataset)
@@ -89,7 +89,7 @@ def _mlflow(dataset: DatasetHome) -> Iterator[str]:
 
 
 def _state(dataset: DatasetHome) -> Iterator[str]:
-    from poi_assets.pipeline import erasure, integrity
+    from poi_assets.pipeline.upkeep import erasure, integrity
     from poi_assets.store import current
 
     integrity.check_warehouse(dataset)
@@ -107,7 +107,7 @@ def _state(dataset: DatasetHome) -> Iterator[str]:
 
 def status(name: Name) -> None:
     """Show what a dataset holds and serves, what is stale, and what went wrong."""
-    from poi_assets.pipeline import inbox
+    from poi_assets.pipeline.upkeep import inbox
 
     home = Home.locate()
     refused = inbox.refused(home.slot(name))

@@ -54,7 +54,8 @@ def ui(
 
     from poi_assets.assets.instance import list_datasets, open_instance
     from poi_assets.operations import operations
-    from poi_assets.pipeline import owner, tracking
+    from poi_assets.pipeline.mlflow import tracking
+    from poi_assets.pipeline.running import owner
 
     home = Home.locate()
     operations()

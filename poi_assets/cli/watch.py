@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from poi_assets.cli.bars import QUIET_SECONDS, bars, duration
 from poi_assets.cli.output import say
-from poi_assets.pipeline.build import Watcher
-from poi_assets.pipeline.graph import Node
-from poi_assets.pipeline.plan import Plan
+from poi_assets.pipeline.planning.graph import Node
+from poi_assets.pipeline.planning.plan import Plan
+from poi_assets.pipeline.running.build import Watcher
 from poi_assets.store import artifacts
 
 

@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from poi_assets.data.privacy import PrivacySettings, explanations
-from poi_assets.pipeline.graph import sections
+from poi_assets.pipeline.planning.graph import sections
 from tests.frames import split_of
 
 DAY, HOUR = timedelta(days=1), timedelta(hours=1)

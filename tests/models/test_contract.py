@@ -13,8 +13,8 @@ from poi_assets.data.times import NO_TIME
 from poi_assets.evaluation.evaluate import lists_for
 from poi_assets.evaluation.evaluation_set import TaskQueries
 from poi_assets.models.base import Candidates, Queries
-from poi_assets.pipeline.graph import Resolver, Trial
-from poi_assets.pipeline.stage import catalog
+from poi_assets.pipeline.planning.graph import Resolver, Trial
+from poi_assets.pipeline.planning.stage import catalog
 from poi_assets.ranking import top
 from poi_assets.ranking.top import top_n
 from poi_assets.store.home import Home

@@ -3,7 +3,8 @@ import json
 import polars as pl
 import pytest
 
-from poi_assets.pipeline import external, tracking
+from poi_assets.pipeline.experiments import external_scores
+from poi_assets.pipeline.mlflow import tracking
 from tests.pipeline_tools import reported
 
 SMALL = ("--experiment", "small")
@@ -109,7 +110,7 @@ def test_faulty_files_are_refused_with_their_cause_and_nothing_is_stored(twin, p
     for name in ("als", "../up"):
         assert poi("evaluate", "twin", exported, "--as", name, *SMALL).code == 2
     assert poi("evaluate", "twin", tmp_path / "absent.csv", "--as", "mine", *SMALL).code == 2
-    assert not external.externals(twin)
+    assert not external_scores.externals(twin)
 
 
 def test_lists_from_a_fit_that_saw_the_test_part_are_refused(twin, poi, source, exported):

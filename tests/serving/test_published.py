@@ -11,7 +11,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from poi_assets import Recommender
-from poi_assets.pipeline.tracking import client
+from poi_assets.pipeline.mlflow.tracking import client
 from poi_assets.serving.http.app import application
 from poi_assets.serving.http.model_cache import ModelCache
 from poi_assets.serving.http.options import ServerOptions

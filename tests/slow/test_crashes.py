@@ -10,7 +10,8 @@ import dagster as dg
 import pytest
 
 from poi_assets.assets.instance import UNFINISHED, open_instance
-from poi_assets.pipeline import erasure, registry, tracking
+from poi_assets.pipeline.mlflow import registry, tracking
+from poi_assets.pipeline.upkeep import erasure
 from poi_assets.store import artifacts, current, fits, warehouse
 from poi_assets.store.home import Home
 from tests.pipeline_tools import copy_home, files_holding, write_experiment

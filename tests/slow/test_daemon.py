@@ -8,7 +8,8 @@ import httpx
 import pytest
 
 from poi_assets.assets.instance import open_instance
-from poi_assets.pipeline import inbox, tracking
+from poi_assets.pipeline.mlflow import tracking
+from poi_assets.pipeline.upkeep import inbox
 from poi_assets.store import current, fits
 from tests.pipeline_tools import write_experiment
 from tests.slow.tools import POI, eventually, free_port, get, interrupt, started

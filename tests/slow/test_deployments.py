@@ -14,7 +14,7 @@ import pytest
 from distributed import Client
 
 from poi_assets.assets.instance import open_instance
-from poi_assets.pipeline import registry, tracking
+from poi_assets.pipeline.mlflow import registry, tracking
 from poi_assets.store import current
 from tests.pipeline_tools import LIGHT, write_experiment
 from tests.slow.tools import POI, eventually, free_port, mlflow_server, results, started

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 from mlflow import MlflowClient
 
-from poi_assets.pipeline import registry, tracking
+from poi_assets.pipeline.mlflow import registry, tracking
 from poi_assets.store import fits
 from poi_assets.store.home import Home
 from tests.pipeline_tools import LIGHT, files_holding, write_experiment

@@ -14,7 +14,7 @@ import pytest
 
 from poi_assets import Recommender
 from poi_assets.assets.instance import open_instance
-from poi_assets.pipeline import tracking
+from poi_assets.pipeline.mlflow import tracking
 from poi_assets.store import migration, warehouse
 from poi_assets.store.home import Home
 from tests.pipeline_tools import write_experiment

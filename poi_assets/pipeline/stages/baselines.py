@@ -5,7 +5,7 @@ import numpy as np
 from poi_assets.data.dataset import Dataset
 from poi_assets.models.baselines.als import Als, AlsFactors, AlsSettings, fit_als
 from poi_assets.models.baselines.counting import History, Popularity, Visitors
-from poi_assets.pipeline.stage import Notes, register, stage
+from poi_assets.pipeline.planning.stage import Notes, register, stage
 
 
 def describe_visitors(visitors: Visitors) -> Notes:

@@ -8,7 +8,7 @@ from poi_assets.data.health import Health, data_age, examine
 from poi_assets.data.prepare import split_tables
 from poi_assets.data.privacy import PrivacySettings, explanations
 from poi_assets.data.settings import FilterSettings, Portion, SplitSettings
-from poi_assets.pipeline.stage import Notes, stage
+from poi_assets.pipeline.planning.stage import Notes, stage
 from poi_assets.store import artifacts, current, warehouse
 from poi_assets.store.home import DatasetHome
 

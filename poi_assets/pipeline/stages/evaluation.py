@@ -8,7 +8,7 @@ from poi_assets.evaluation.measures import MAIN, Measure
 from poi_assets.evaluation.settings import EvaluationSettings
 from poi_assets.evaluation.statistics import measures_of
 from poi_assets.models.base import Model
-from poi_assets.pipeline.stage import Notes, Part, stage
+from poi_assets.pipeline.planning.stage import Notes, Part, stage
 
 
 def describe(result: Evaluation) -> Notes:

@@ -9,7 +9,7 @@ from poi_assets.models.fused.model import Fused
 from poi_assets.models.fused.ranker import FusedRanker, fit_ranker
 from poi_assets.models.fused.settings import FusedSettings, SignalSettings
 from poi_assets.models.fused.signals import FusionSignals, fit_signals
-from poi_assets.pipeline.stage import Notes, register, stage
+from poi_assets.pipeline.planning.stage import Notes, register, stage
 from poi_assets.ranking.top import first_pool
 
 

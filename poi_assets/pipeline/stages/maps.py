@@ -6,7 +6,7 @@ import polars as pl
 from poi_assets.data.dataset import Dataset
 from poi_assets.models.maps.model import Clm, Maps, MapsRanks, MapsSettings, Slm, fit_maps
 from poi_assets.models.maps.ranks import TOLERANCE
-from poi_assets.pipeline.stage import Notes, register, stage
+from poi_assets.pipeline.planning.stage import Notes, register, stage
 
 
 def describe(ranks: MapsRanks, data: Dataset) -> Notes:

@@ -6,7 +6,7 @@ from poi_assets.data.dataset import Dataset
 from poi_assets.models.baselines.lbsnrank import LbsnRank, LbsnRankSettings, PlaceRanks, fit_lbsnrank
 from poi_assets.models.baselines.lfbca import Lfbca, LfbcaSettings, UserGraph, fit_lfbca
 from poi_assets.models.baselines.usg import DistanceLaw, Usg, UsgSettings, fit_usg
-from poi_assets.pipeline.stage import Notes, register, stage
+from poi_assets.pipeline.planning.stage import Notes, register, stage
 
 
 def describe_usg(law: DistanceLaw) -> Notes:

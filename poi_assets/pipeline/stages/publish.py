@@ -9,8 +9,8 @@ from poi_assets.evaluation.boards import boards_of
 from poi_assets.evaluation.leaderboard import choices
 from poi_assets.evaluation.study import Study
 from poi_assets.models.base import Model
-from poi_assets.pipeline.guard import Decision, decide
-from poi_assets.pipeline.stage import Notes, RunId, stage
+from poi_assets.pipeline.planning.stage import Notes, RunId, stage
+from poi_assets.pipeline.publishing.decision import Decision, decide
 from poi_assets.serving.export import every_list
 from poi_assets.serving.lists.restrictions import read_restrictions
 from poi_assets.store import artifacts, fits
@@ -33,7 +33,9 @@ def new_fit_is_published(decision: Decision) -> str | None:
 
 
 def promote(decision: Decision, dataset: DatasetHome, run: RunId) -> None:
-    from poi_assets.pipeline import registry  # a run with nothing to do does not wait for MLflow's import
+    from poi_assets.pipeline.mlflow import (
+        registry,
+    )  # a run with nothing to do does not wait for MLflow's import
 
     if decision.accepted or not fits.published(dataset):
         fits.choose(dataset, decision.publication)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from poi_assets.evaluation.study import Study
-from poi_assets.pipeline.stage import Notes, stage
+from poi_assets.pipeline.planning.stage import Notes, stage
 from poi_assets.report.build import Report, build_report
 
 

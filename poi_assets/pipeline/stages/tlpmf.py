@@ -7,7 +7,7 @@ from poi_assets.data.popularity import PopularityScores, score_popularity
 from poi_assets.models.tlpmf.factors import Factors, PmfSettings, TlPmfSettings
 from poi_assets.models.tlpmf.model import Pmf, PmfFactors, TlPmf, TlPmfFactors, fit_pmf, fit_tlpmf
 from poi_assets.models.topics.model import Topics
-from poi_assets.pipeline.stage import Notes, register, stage
+from poi_assets.pipeline.planning.stage import Notes, register, stage
 
 
 def note_popularity(popularity: PopularityScores, data: Dataset) -> Notes:

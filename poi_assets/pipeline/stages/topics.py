@@ -6,7 +6,7 @@ import polars as pl
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.documents import PoiDocuments, UserDocuments, describe_pois, describe_users
 from poi_assets.models.topics.model import Topics, TopicSettings, fit_topics
-from poi_assets.pipeline.stage import Notes, stage
+from poi_assets.pipeline.planning.stage import Notes, stage
 
 
 def note_poi_documents(documents: PoiDocuments) -> Notes:

@@ -1,0 +1,1 @@
+"""Experiment files, tuning, and scoring models that were built elsewhere."""

@@ -1,0 +1,1 @@
+"""What there is to compute, and what of it is stale."""

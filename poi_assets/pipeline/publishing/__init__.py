@@ -1,0 +1,1 @@
+"""Which model is served: the choice, rollback, and what readers must be told."""

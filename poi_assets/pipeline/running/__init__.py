@@ -1,0 +1,1 @@
+"""Computing one partition, here or on a cluster, and recording it."""

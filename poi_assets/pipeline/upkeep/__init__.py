@@ -1,0 +1,1 @@
+"""The inbox, erasure, garbage collection and damage."""
