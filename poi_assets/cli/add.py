@@ -1,31 +1,44 @@
 """`poi add`."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from poi_assets.cli.imports import export_user, imports
 from poi_assets.cli.output import printable
 from poi_assets.errors import UserError
 from poi_assets.store.home import Home
 
 
 def _files(holding: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="FILE", help=f"A file of {holding}, where that cannot be told from it.")
+    return typer.Option(metavar="SOURCE", help=f"A source of {holding}, where that cannot be told from it.")
 
 
 def add(
     name: Annotated[str, typer.Argument(help="What to call the dataset.")],
-    paths: Annotated[list[Path] | None, typer.Argument(help="Files or folders. They are only read.")] = None,
-    checkins: Annotated[list[Path] | None, _files("check-ins")] = None,
-    pois: Annotated[list[Path] | None, _files("places")] = None,
-    friends: Annotated[list[Path] | None, _files("friendships")] = None,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE...",
+            help="Files, folders, s3://..., a database URL, or - for standard input. They are only read.",
+        ),
+    ] = None,
+    checkins: Annotated[list[str] | None, _files("check-ins")] = None,
+    pois: Annotated[list[str] | None, _files("places")] = None,
+    friends: Annotated[list[str] | None, _files("friendships")] = None,
+    query: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SQL", help="What to ask the database. With :since in it, the nightly refresh asks again."
+        ),
+    ] = None,
     column: Annotated[
         list[str] | None,
         typer.Option(
             metavar="ROLE=HEADER|POSITION|none",
-            help="The column for a role: user, poi, time, offset, visits, part, lat, lon, name, category, "
-            "category_path, tags, region, closed, private or friend. Positions count from 1.",
+            help="The column for a role: user, poi, time, offset, visits, part, event, rating, text, "
+            "trajectory, lat, lon, name, category, category_path, tags, region, closed, private, hours, "
+            "brand, recommendable or friend. Positions count from 1.",
         ),
     ] = None,
     date_order: Annotated[
@@ -34,6 +47,14 @@ def add(
     naive_times: Annotated[
         Literal["local", "utc"] | None,
         typer.Option(help="What times without a zone are. Local, unless the layout or header says UTC."),
+    ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="E", help="That of the text files that are not UTF-8, such as cp1251."),
+    ] = None,
+    rating_scale: Annotated[
+        str | None,
+        typer.Option(metavar="LOW-HIGH", help="Such as 1-10, where the first ratings do not show it."),
     ] = None,
     append: Annotated[
         bool, typer.Option("--append", help="Add to the dataset; nothing comes twice.")
@@ -56,12 +77,15 @@ def add(
             checkins=checkins,
             pois=pois,
             friends=friends,
+            query=query,
             columns=column or (),
             date_order=date_order,
             naive_times=naive_times,
+            encoding=encoding,
+            rating_scale=rating_scale,
             mode="append" if append else "replace" if replace else "new",
         )
     print(printable(str(summary)))
 
 
-COMMANDS = [add]
+COMMANDS = [add, imports, export_user]

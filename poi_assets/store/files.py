@@ -31,7 +31,7 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -46,7 +46,7 @@ def replacing(target: Path) -> Iterator[Path]:
     try:
         yield draft
         if draft.is_file():  # folders are derived data, checked by their manifest and rebuilt if damaged
-            _flush(draft)
+            flush(draft)
         draft.replace(target)
     finally:
         remove(draft)

@@ -86,7 +86,8 @@ class DatasetHome:
 
     @property
     def warehouse(self) -> Path:
-        return self.root / "data.duckdb"
+        """The list of imports. It is replaced whenever the data changes."""
+        return self.root / "warehouse.json"
 
     @property
     def released_warehouse(self) -> Path:

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -32,3 +33,15 @@ def connect(**config: str) -> duckdb.DuckDBPyConnection:
     )
     connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
+
+
+def bind(connection: duckdb.DuckDBPyConnection, **values: Any) -> None:
+    """Set the variables that views read, since a view takes no parameters."""
+    for name, value in values.items():
+        connection.execute(f"SET VARIABLE {name} = ?", [value])
+
+
+def row(connection: duckdb.DuckDBPyConnection, sql: str, parameters: object = None) -> dict[str, Any]:
+    """A query's one row, by column name."""
+    [values] = connection.execute(sql, parameters).fetchall()
+    return {column[0]: value for column, value in zip(connection.description, values, strict=True)}

@@ -11,6 +11,7 @@ from poi_assets.errors import UserError
 from poi_assets.store import current, warehouse
 from poi_assets.store.home import DatasetHome
 from poi_assets.store.sql import statement
+from poi_assets.store.tables import CHANGES
 
 PARTITION = "split part setting"
 MEASURE = "experiment split model setting task metric k value"
@@ -38,7 +39,7 @@ VIEWS = {
 }
 
 
-def _define(connection: duckdb.DuckDBPyConnection, dataset: DatasetHome, name: str) -> None:
+def define(connection: duckdb.DuckDBPyConnection, dataset: DatasetHome, name: str) -> None:
     asset, file, columns = VIEWS[name]
     origins = [
         (str(dataset.artifacts / one.artifact / f"{file}.parquet"), one.split, one.part, one.key)
@@ -67,13 +68,16 @@ def _prepare(connection: duckdb.DuckDBPyConnection, dataset: DatasetHome, text: 
     every = {*VIEWS, *warehouse.TABLES}
     named = every & set(re.findall(r"\w+", text.lower())) or every
     for name in (named | ({"regions"} if "pois" in named else set())) & set(VIEWS):
-        _define(connection, dataset, name)
+        define(connection, dataset, name)
     if "pois" in named:
         connection.execute(statement("views/pois"))
     whole = "SELECT bool_and(visits = round(visits)) FROM checkins"
     if "checkins" in named and connection.execute(whole).fetchall()[0][0]:
         connection.execute(statement("views/checkins"))
-    connection.execute("SET allowed_directories = $folders", {"folders": [str(dataset.artifacts)]})
+    connection.execute(
+        "SET allowed_directories = $folders",
+        {"folders": [str(dataset.artifacts), str(dataset.root / CHANGES)]},
+    )
     connection.execute("SET enable_external_access = false; SET lock_configuration = true")
 
 

@@ -1,53 +1,38 @@
-"""A dataset's check-ins, places and friendships: one DuckDB file, replaced whole and never edited."""
+"""Reading a dataset's check-ins, places and friendships, which are what its imports add up to."""
 
-import hashlib
+import fcntl
 import json
-import re
-import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
-from poi_assets.errors import UserError
-from poi_assets.store.files import write_json
+from poi_assets.store import manifest
+from poi_assets.store.forgotten import Forgotten, forgotten, mark_forgotten
 from poi_assets.store.home import DatasetHome
+from poi_assets.store.manifest import FORMAT, Entry, Extent, Manifest, Scale
+from poi_assets.store.tables import files_of, folder_lock, show_changes
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-FORMAT = 2
-HEXADECIMAL = re.compile("[0-9a-f]{32,64}")
-TABLES = {
-    "checkins": "seq, user_id, poi_id, utc_time, local_time, visits, part",
-    "pois": "poi_id, name, lat, lon, category, category_path, tags, region, closed, timezone, labels, "
-    "private IS TRUE AS private, private IS FALSE AS declared_public, "
-    "coalesce(len(given_tags), 0) > 0 AS tagged",
-    "friendships": "user_id, friend_id",
-    "rejected_rows": "file, line, reason, text",
-}
+__all__ = ["FORMAT", "Extent", "Forgotten", "forgotten", "mark_forgotten"]
 
-
-class Extent(NamedTuple):
-    """A bounding box in degrees."""
-
-    south: float
-    west: float
-    north: float
-    east: float
+TABLES = ("checkins", "pois", "friendships", "rejected_rows", "imports")
+_seen: "WeakKeyDictionary[DuckDBPyConnection, Manifest]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Import:
-    """One `add` that changed the dataset. Times and extent are those of the check-ins it brought."""
+    """One `add` that changed the dataset. Times are those of the check-ins it brought."""
 
     when: datetime  # UTC, with its zone
     kept: int  # new check-in rows; 0 for a POI or friend table alone
     rejected: int
     first_time: datetime | None
     last_time: datetime | None
-    extent: Extent | None
 
 
 @dataclass(frozen=True)
@@ -57,7 +42,7 @@ class Facts:
     fingerprint: str  # of the check-ins, places and friendships
     users: int
     pois: int
-    checkins: int
+    checkins: int  # of every event
     friendships: int
     rejected: int
     first_time: datetime | None
@@ -65,6 +50,7 @@ class Facts:
     extent: Extent | None
     parts: tuple[str, ...]
     imports: tuple[Import, ...]  # oldest first
+    rating_scale: Scale | None
 
     @property
     def has_times(self) -> bool:
@@ -74,25 +60,66 @@ class Facts:
     def has_positions(self) -> bool:
         return self.extent is not None
 
-
-def attach(connection: "DuckDBPyConnection", dataset: DatasetHome) -> None:
-    """Attach the dataset's file, read-only, as `warehouse`."""
-    import duckdb
-
-    path = str(dataset.home.dataset(dataset.name).warehouse).replace("'", "''")
-    try:
-        connection.execute(f"ATTACH '{path}' AS warehouse (TYPE duckdb, READ_ONLY)")
-        [(version,)] = connection.execute("SELECT format FROM warehouse.about").fetchall()
-    except duckdb.Error as error:
-        raise UserError(
-            f"{dataset.warehouse} cannot be read ({error}). Restore it from a backup, "
-            f"or add the data again with `poi add {dataset.name} PATH --replace`."
-        ) from error
-    if version > FORMAT:
-        raise UserError(
-            f"Dataset {dataset.name!r} was written by a newer poi-assets (format {version}; "
-            f"this one reads up to {FORMAT}). Upgrade poi-assets."
+    @staticmethod
+    def of(stored: Manifest) -> "Facts":
+        imports = (
+            Import(
+                one.record.when,
+                one.counts["checkins"],
+                one.counts["rejected"],
+                one.brought.first_time,
+                one.brought.last_time,
+            )
+            for one in stored.entries
+            if one.counts["hash"] or one.counts["rejected"]
         )
+        return Facts(
+            fingerprint=stored.fingerprint,
+            users=stored.total("users"),
+            pois=stored.total("pois"),
+            checkins=stored.total("checkins"),
+            friendships=stored.total("friendships"),
+            rejected=stored.total("rejected"),
+            first_time=stored.bounds.first_time,
+            last_time=stored.bounds.last_time,
+            extent=stored.bounds.extent,
+            parts=tuple(part for part in ("train", "validation", "test") if stored.total(part)),
+            imports=tuple(imports),
+            rating_scale=stored.rating_scale,
+        )
+
+
+def _listed(entry: Entry) -> dict[str, object]:
+    """An import as a row of the view `imports`."""
+    return {
+        "import_id": entry.record.import_id,
+        "source": entry.record.source,
+        "imported_at": f"{entry.record.when:%Y-%m-%d %H:%M:%S}",
+        "kept": entry.counts["checkins"],
+        "corrected": entry.counts["corrected"],
+        "set_aside": entry.counts["set_aside"] + entry.record.left_out,
+        "places": entry.counts["described"],
+        "friendships": entry.counts["friendships"],
+    }
+
+
+def show(connection: "DuckDBPyConnection", dataset: DatasetHome, stored: Manifest) -> None:
+    """Define the views of `TABLES`."""
+    from poi_assets.store.sql import statement
+
+    files_of(dataset, [entry.changes for entry in stored.entries], verify=True)
+    show_changes(connection, dataset, stored)
+    connection.execute("SET VARIABLE scale = ?::DOUBLE[]", [stored.rating_scale])
+    connection.execute("SET VARIABLE imports = ?", [json.dumps(list(map(_listed, stored.entries)))])
+    connection.execute(statement("warehouse/views"))
+    _seen[connection] = stored
+
+
+@contextmanager
+def _version(dataset: DatasetHome) -> Iterator[Manifest]:
+    """The present manifest, whose files stay until the block ends."""
+    with folder_lock(dataset.home.dataset(dataset.name), fcntl.LOCK_SH):
+        yield manifest.load(dataset)
 
 
 @contextmanager
@@ -100,68 +127,22 @@ def read(dataset: DatasetHome, **config: str) -> Iterator["DuckDBPyConnection"]:
     """A fresh in-memory connection that sees the dataset's tables, as they were when it opened."""
     from poi_assets.store.sql import connect  # serving checks for erased users without loading DuckDB
 
-    with connect(**config) as connection:
-        attach(connection, dataset)
-        for table, columns in TABLES.items():
-            connection.execute(f"CREATE VIEW {table} AS SELECT {columns} FROM warehouse.{table}")
+    with _version(dataset) as stored, connect(**config) as connection:
+        show(connection, dataset, stored)
         yield connection
 
 
 def facts(dataset: DatasetHome) -> Facts:
-    with read(dataset) as connection:
-        return facts_of(connection)
+    """No table is read, but a missing or cut-off file is noticed."""
+    with _version(dataset) as stored:
+        files_of(dataset, [folder for one in stored.entries for folder in (one.record.rows, one.changes)])
+        return Facts.of(stored)
+
+
+def manifest_of(connection: "DuckDBPyConnection") -> Manifest:
+    """The very version that a connection from `read` sees."""
+    return _seen[connection]
 
 
 def facts_of(connection: "DuckDBPyConnection") -> Facts:
-    """The facts of the very file that a connection from `read` sees."""
-    [(text,)] = connection.execute("SELECT facts FROM warehouse.about").fetchall()
-    stored = _revived(json.loads(text))
-    imports = tuple(Import(**_revived(entry)) for entry in stored.pop("imports"))
-    return Facts(parts=tuple(stored.pop("parts")), imports=imports, **stored)
-
-
-def _revived(stored: dict[str, Any]) -> dict[str, Any]:
-    times = {key for key in ("when", "first_time", "last_time") if stored.get(key)}
-    extent = stored["extent"] and Extent(*stored["extent"])
-    return stored | {key: datetime.fromisoformat(stored[key]) for key in times} | {"extent": extent}
-
-
-@dataclass(frozen=True)
-class Forgotten:
-    """Erased users, known only by salted hashes. Call it with an id to ask whether that user is one."""
-
-    salt: str = field(default_factory=lambda: secrets.token_hex(16))
-    digests: frozenset[str] = frozenset()
-    places: frozenset[str] = frozenset()
-    """The hashes of their homes, which no catalogue brings back."""
-
-    def digest(self, text: str) -> str:
-        return hashlib.sha256((self.salt + text).encode(errors="replace")).hexdigest()
-
-    def __call__(self, user_id: str) -> bool:
-        return self.digest(user_id) in self.digests
-
-
-def forgotten(dataset: DatasetHome) -> Forgotten:
-    """The erased users. One small file is read, so a server can ask on every request."""
-    path = dataset.root / "forgotten.json"
-    try:
-        stored = json.loads(path.read_bytes())
-        found = Forgotten(stored["salt"], frozenset(stored["digests"]), frozenset(stored.get("places", ())))
-        if not all(map(HEXADECIMAL.fullmatch, [found.salt, *found.digests, *found.places])):
-            raise ValueError("not a hash")
-    except FileNotFoundError:
-        return Forgotten()
-    except (ValueError, LookupError, TypeError) as error:  # taking it for empty would bring erased users back
-        raise UserError(f"{path}, the list of erased users, is damaged. Restore it from a backup.") from error
-    return found
-
-
-def mark_forgotten(dataset: DatasetHome, user_ids: Iterable[str] = (), places: Iterable[str] = ()) -> None:
-    """Add to the erased users, or to their homes. The caller holds the warehouse lock."""
-    known = forgotten(dataset)
-    hashes = {
-        "digests": sorted(known.digests.union(map(known.digest, user_ids))),
-        "places": sorted(known.places.union(map(known.digest, places))),
-    }
-    write_json(dataset.root / "forgotten.json", {"salt": known.salt} | hashes)
+    return Facts.of(manifest_of(connection))

@@ -2,13 +2,9 @@
 CREATE OR REPLACE TEMP VIEW fields AS
 SELECT
     line,
-    text,
+    raw,
     cells,
-    coalesce(
-        fault,
-        misshapen(cells, getvariable('fewest'), getvariable('most')),
-        CASE WHEN unfinished AND length(cells[-1]) < getvariable('shortest_ending') THEN 'cut off' END
-    ) AS fault,
+    coalesce(fault, misshapen(cells, getvariable('fewest'), getvariable('most'))) AS fault,
     tidy(cells[getvariable('place').user]) AS user_id,
     tidy(cells[getvariable('place').poi]) AS poi_id,
     tidy(cells[getvariable('place').friend]) AS friend_id,
@@ -20,6 +16,10 @@ SELECT
     tidy(cells[getvariable('place').offset]) AS utc_offset,
     tidy(cells[getvariable('place').visits]) AS visits,
     tidy(cells[getvariable('place').part]) AS part,
+    tidy(cells[getvariable('place').event]) AS event,
+    tidy(cells[getvariable('place').rating]) AS rating,
+    tidy(cells[getvariable('place').text]) AS text,
+    tidy(cells[getvariable('place').trajectory]) AS trajectory,
     cells[getvariable('place').lat] AS lat,
     cells[getvariable('place').lon] AS lon,
     cells[getvariable('place').name] AS name,
@@ -29,5 +29,9 @@ SELECT
     cells[getvariable('place').region] AS region,
     cells[getvariable('place').closed] AS closed,
     cells[getvariable('place').open] AS open,
-    cells[getvariable('place').private] AS private
+    cells[getvariable('place').private] AS private,
+    cells[getvariable('place').description] AS description,
+    cells[getvariable('place').hours] AS hours,
+    cells[getvariable('place').brand] AS brand,
+    cells[getvariable('place').recommendable] AS recommendable
 FROM source

@@ -5,11 +5,12 @@ CREATE MACRO tidy(cell) AS CASE
     ELSE nullif(trim(cell, E' \t\n'), '')
 END;
 
+CREATE MACRO row_text(raw, cells, delimiter) AS coalesce(raw, array_to_string(cells, delimiter), '');
 CREATE MACRO blank(text) AS regexp_full_match(text, '[\s,;|"]*');
 
 CREATE MACRO misshapen(cells, fewest, most) AS CASE
-    WHEN len(cells) < fewest THEN 'too few fields'
-    WHEN len(cells) <= most THEN NULL
+    WHEN fewest > 0 AND cells[fewest] IS NULL THEN 'too few fields'
+    WHEN cells[most + 1] IS NULL THEN NULL
     WHEN trim(array_to_string(cells[most + 1:], '')) <> '' THEN 'too many fields'
 END;
 
@@ -41,6 +42,13 @@ CREATE MACRO part_named(cell) AS CASE
     WHEN lower(cell) IN ['validation', 'valid', 'val', 'tune', 'dev'] THEN 'validation'
     WHEN lower(cell) IN ['test', 'testing'] THEN 'test'
 END;
+
+-- NULL for a visit. A word that is not in `spellings` stays the user's own.
+CREATE MACRO event_named(cell, spellings) AS
+    nullif(coalesce(spellings[translate(lower(cell), ' _-', '')], lower(words(cell))), 'visit');
+
+CREATE MACRO first_value_of(object, keys) AS
+    list_filter(list_transform(keys, lambda key: object->>('/' || key)), lambda found: found <> '')[1];
 
 -- A list written as JSON, as Python prints it, or joined by a separator.
 CREATE MACRO terms(cell, separators) AS list_filter(
@@ -134,7 +142,3 @@ CREATE MACRO clock(cell, date_order) AS CASE
 END;
 
 CREATE MACRO plausible(moment) AS moment >= TIMESTAMP '1971-01-01' AND moment < TIMESTAMP '2100-01-01';
-
--- The zone's clock at an instant, and the instant of a reading on it.
-CREATE MACRO local_from(utc_time, zone) AS timezone(zone, make_timestamptz(epoch_us(utc_time)));
-CREATE MACRO utc_from(local_time, zone) AS make_timestamp(epoch_us(timezone(zone, local_time)));

@@ -10,7 +10,7 @@ FROM (
         reason NOT IN ('own friend', 'repeats the header') AS bad,
         count(*) AS rows,
         min(line) AS line
-    FROM staged
+    FROM numbered
     WHERE file = ? AND reason IS DISTINCT FROM ''
     GROUP BY reason
 )

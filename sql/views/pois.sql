@@ -6,5 +6,5 @@ SELECT
         region,
         (SELECT arg_min(drawn.region, drawn.setting) FROM regions AS drawn WHERE drawn.poi_id = listed.poi_id)
     ) AS region,
-    closed, coalesce(private, false) AS private, timezone
+    closed, private, timezone, text, hours, brand, recommendable
 FROM warehouse.pois AS listed

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from poi_assets.cli import bars, watch
-from poi_assets.data.ingest import text
+from poi_assets.data.ingest.formats import encoding
 from poi_assets.progress import track
 from tests.pipeline_tools import copy_home
 
@@ -33,7 +33,7 @@ def test_a_short_loop_says_nothing(capsys):
 
 
 def test_add_reports_on_stderr_how_far_it_has_read(talkative, town, home, poi, tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK", 1 << 16)
+    monkeypatch.setattr(encoding, "BLOCK", 1 << 16)
     town.write(tmp_path / "files")
     outcome = poi("add", "town", tmp_path / "files")
     assert re.search(r"town: reading \d+%, about \d+ s left", outcome.err)

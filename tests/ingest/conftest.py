@@ -38,7 +38,13 @@ class Desk:
         return self.rows("SELECT user_id, poi_id, local_time::VARCHAR FROM checkins ORDER BY seq")
 
     def content(self):
-        return [self.rows(f"FROM {table} ORDER BY ALL") for table in ("checkins", "pois", "friendships")]
+        """All that the dataset holds, but for which import brought it."""
+        queries = ("SELECT * EXCLUDE (import_id) FROM checkins", "FROM pois", "FROM friendships")
+        return [self.rows(f"{query} ORDER BY ALL") for query in queries]
+
+    def files(self):
+        """The bytes of each file in the dataset's folder."""
+        return {path: path.read_bytes() for path in self.dataset.root.rglob("*") if path.is_file()}
 
 
 @pytest.fixture

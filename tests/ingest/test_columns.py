@@ -20,7 +20,8 @@ NOON = "2012-04-13 12:00:00"
         ("", [], "is empty"),
         (b"PK\x03\x04", [], "workbook or an archive"),
         (b"PAR1 cut off", [], "damaged or cut off"),
-        ('[{"user": 1, "poi": 2}]', [], "not JSON Lines"),
+        ('[{"user": 1, "poi": 2}, {"us', [], "damaged or cut off"),
+        ("[]", [], "holds no records"),
         ("1\t2\n3\t4\n", [], "--column"),
     ],
 )

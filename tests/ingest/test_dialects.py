@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from poi_assets.data import ingest
-from poi_assets.data.ingest import text
+from poi_assets.data.ingest.formats import encoding
 from poi_assets.errors import UserError
 
 HEADER = ["user_id", "poi_id", "time", "lat", "lon", "name"]
@@ -102,8 +102,7 @@ def test_a_json_key_that_first_appears_late_is_read(desk):
 
 
 def test_latin_1_is_found_far_into_a_file_and_cells_span_chunks(desk, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK", 64)
-    monkeypatch.setattr(text, "MAX_PACKING", 10**6)
+    monkeypatch.setattr(encoding, "BLOCK", 64)
     rows = [[f"u{number}", f"p{number}", "one\n\ntwo"] for number in range(40)] + [["u", "p", "Café"], ["u"]]
     desk.add(written([["user", "poi", "name"], *rows]).encode("latin-1"))
     assert set(desk.column("SELECT name FROM pois")) == {"one\n\ntwo", "Café"}
@@ -111,7 +110,7 @@ def test_latin_1_is_found_far_into_a_file_and_cells_span_chunks(desk, monkeypatc
 
 
 def test_many_files_of_one_shape_keep_their_order_at_any_thread_count(desk, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK", 1 << 16)
+    monkeypatch.setattr(encoding, "BLOCK", 1 << 16)
     monkeypatch.setenv("POI_THREADS", "4")
     days = {
         f"day{day}.csv": "user,poi,time\n" + "".join(f"u,{n},{1334000000 + n}\n" for n in numbers)
@@ -176,3 +175,32 @@ def test_a_dataset_written_in_any_dialect_reads_back(desk, visits, names, random
     packed = random.choice([bytes, gzip.compress])
     desk.add(packed(body.encode(random.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))))
     assert [list(row) for row in desk.rows(READ)] == clean
+
+
+def named(name, encoding, rows=3):
+    return written([["user", "poi", "name"], *([name, f"p{row}", name] for row in range(rows))]).encode(
+        encoding
+    )
+
+
+@pytest.mark.parametrize(("name", "code"), [("Кафе Пушкин", "cp1251"), ("東京ラーメン", "shift_jis")])
+def test_other_encodings_are_detected(desk, name, code):
+    desk.add(named(name, code))
+    assert desk.column("SELECT DISTINCT user_id FROM checkins") == [name]
+
+
+def test_an_encoding_that_is_unsure_is_a_question_whose_answer_is_remembered(desk):
+    with pytest.raises(UserError, match="--encoding"):
+        desk.add(named("пётр", "cp1251"))
+    desk.add({"a.csv": named("пётр", "cp1251"), "b.csv": named("Inés", "utf-8")}, encoding="windows-1251")
+    desk.append(named("Ян", "cp1251"))
+    assert desk.column("SELECT DISTINCT user_id FROM checkins ORDER BY 1") == ["Inés", "Ян", "пётр"]
+
+
+def test_a_cut_byte_damages_only_its_own_cell(desk):
+    summary = desk.add(
+        named("Inés", "utf-8") + "Inés,q,Salón\nIn".encode().replace(b"\xb3", b"") + b"\xc3,p0,Sal\xc3\xb3n\n"
+    )
+    assert desk.rows("SELECT user_id, count(*) FROM checkins GROUP BY 1") == [("Inés", 4)]
+    assert desk.rows("SELECT line, reason FROM rejected_rows") == [(6, "garbled characters in the user id")]
+    assert "1 POIs have garbled characters" in str(summary)

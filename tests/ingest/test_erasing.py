@@ -1,3 +1,8 @@
+import json
+from datetime import date
+from pathlib import Path
+
+import polars as pl
 import pytest
 
 from poi_assets.data import ingest
@@ -23,7 +28,10 @@ def forget(desk, *users):
 
 
 def stored_bytes(dataset):
-    return b"".join(path.read_bytes() for path in sorted(dataset.root.rglob("*")) if path.is_file())
+    """Every file of the dataset, with Parquet unpacked."""
+    files = [path for path in sorted(dataset.root.rglob("*")) if path.is_file()]
+    tables = (pl.read_parquet(path).write_json().encode() for path in files if path.suffix == ".parquet")
+    return b"".join([*map(Path.read_bytes, files), *tables])
 
 
 def private(desk):
@@ -118,3 +126,73 @@ def test_of_weeplaces_mixed_top_level_only_the_homes_are_private(desk):
     rows = (f"u,{poi},2010-10-22T23:44:29,40.7,-74.0,New York,{kind}\n" for poi, kind in kinds.items())
     desk.add("userid,placeid,datetime,lat,lon,city,category\n" + "".join(rows))
     assert private(desk) == {"home"}
+
+
+def test_an_erasure_reaches_the_copies_in_every_import_and_no_undo_reverses_it(desk):
+    rows = "user,poi,time,text\nquentin-zz,p,2012-04-01 12:00,zesty words\nu,p,2012-04-01 12:00,\n"
+    desk.add(rows)
+    desk.append(rows.replace("zesty", "zippy"))
+    desk.append(rows)
+    with warehouse.read(desk.dataset):  # a reader keeps the undone import's files from being deleted
+        ingest.undo(desk.dataset, 3)
+    forget(desk, "quentin-zz")
+    ingest.undo(desk.dataset, 1)
+    assert desk.rows("SELECT user_id, import_id FROM checkins") == [("u", 2)]
+    assert not any(word in stored_bytes(desk.dataset) for word in (b"quentin", b"zesty", b"zippy"))
+
+
+def test_a_retention_limit_goes_by_local_days_and_no_file_or_undo_reverses_it(desk):
+    export = """user,poi,time,lat,lon,text
+old,gone,2012-03-01T12:00:00Z,40.7,-74.0,stale
+late,york,2012-04-01T02:00:00Z,40.7,-74.0,stale
+early,tokyo,2012-03-31T16:00:00Z,35.7,139.7,
+new,york,2012-05-01T12:00:00Z,40.7,-74.0,
+stale,york
+"""
+    desk.add(export)
+    desk.append(export)
+    ingest.limit_retention(desk.dataset, date(2012, 4, 1))
+    ingest.limit_retention(desk.dataset, date(2011, 1, 1))
+    assert ingest.holds_forgotten(desk.dataset)
+    ingest.erase_forgotten(desk.dataset)
+    for step in (lambda: ingest.undo(desk.dataset, 1), lambda: desk.append(export), lambda: desk.add(export)):
+        outcome = step()
+        assert desk.column("SELECT user_id FROM checkins ORDER BY seq") == ["early", "new"]
+        assert desk.column("SELECT poi_id FROM pois ORDER BY 1") == ["tokyo", "york"]
+        assert b"stale" not in stored_bytes(desk.dataset) and not ingest.holds_forgotten(desk.dataset)
+    assert outcome.files[0].set_aside == {"before the retention limit": 2, "too few fields": 1}
+
+
+def test_a_home_does_not_turn_public_as_its_visits_expire(desk):
+    desk.add({"checkins.csv": HEADER + visits("al", "own", 6) + visits("al", "cafe", 6), "pois.csv": PLACES})
+    ingest.limit_retention(desk.dataset, date(2012, 4, 5))
+    ingest.erase_forgotten(desk.dataset)
+    assert {"own", "cafe"} & private(desk) == {"own"}
+
+
+def test_a_retention_limit_that_cannot_be_meant_is_refused(desk):
+    desk.add("user,poi\nu,p\n")
+    with pytest.raises(UserError, match="have no times"):
+        ingest.limit_retention(desk.dataset, date(2012, 4, 1))
+    with pytest.raises(UserError, match="in the future"):
+        ingest.limit_retention(desk.dataset, date(2999, 1, 1))
+    assert warehouse.forgotten(desk.dataset).before is None
+
+
+def test_an_export_holds_all_of_one_user_and_nothing_of_another(desk, poi, tmp_path):
+    first = "user,poi,time,rating,text\nal,p,2012-04-01 12:00,5,Très bon\n"
+    first += "bo,q,2012-04-01 12:00,4,Mine\nal,p\nbo,al\n"
+    desk.add({"a.csv": first, "friends.csv": "user,friend\nal,cy\nbo,di\n"})
+    desk.append("user,poi,time,rating\nal,p,2012-04-01 12:00,1\n")
+    assert poi("export-user", "d", "--user", "al", tmp_path / "al.json").code == 0
+    text = (tmp_path / "al.json").read_text(encoding="utf-8")
+    held = json.loads(text)
+    assert [(one["poi_id"], one["event"], one["text"]) for one in held["checkins"]] == [
+        ("p", "dislike", "Très bon")
+    ]
+    assert [(one["import_id"], one["rating"]) for one in held["imported_rows"]] == [(1, 5), (2, 1)]
+    assert (held["friends"], [one["text"] for one in held["rejected_rows"]]) == (["cy"], ["al,p", None])
+    assert "Mine" not in text and '"bo' not in text
+    assert (tmp_path / "al.json").stat().st_mode & 0o077 == 0
+    outcome = poi("export-user", "d", "--user", "nobody", tmp_path / "nobody.json")
+    assert outcome.code == 2 and not (tmp_path / "nobody.json").exists()

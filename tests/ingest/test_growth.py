@@ -1,9 +1,8 @@
+import json
 import resource
 import subprocess
 import sys
-import time
 
-import duckdb
 import pytest
 
 from poi_assets.errors import UserError
@@ -12,10 +11,6 @@ from poi_assets.store import warehouse
 
 def days(*numbers):
     return "user,poi,time,lat,lon\n" + "".join(f"u,p,2012-04-{day:02} 12:00,40.7,-74\n" for day in numbers)
-
-
-def stored_bytes(dataset):
-    return b"".join(path.read_bytes() for path in dataset.root.rglob("*"))
 
 
 def test_overlapping_appends_give_what_one_file_would(desk):
@@ -30,11 +25,10 @@ def test_overlapping_appends_give_what_one_file_would(desk):
 
 
 @pytest.mark.parametrize("export", [days(1, 2, 2, 3) + "u,p\n", "user,poi\nu,p\nu,p\n"])
-def test_the_same_file_again_leaves_the_warehouse_untouched(desk, export):
-    desk.add(export)
-    inode = desk.dataset.warehouse.stat().st_ino
-    assert not desk.append({"copy.csv": export.replace("\n", "\r\n")}).changed
-    assert desk.dataset.warehouse.stat().st_ino == inode
+def test_the_same_file_again_changes_nothing(desk, export):
+    facts, content = desk.add(export).facts, desk.content()
+    summary = desk.append({"copy.csv": export.replace("\n", "\r\n")})
+    assert (summary.changed, summary.facts, desk.content()) == (False, facts, content)
 
 
 def test_a_poi_table_alone_updates_the_catalogue_and_an_old_export_does_not_undo_it(desk):
@@ -50,18 +44,19 @@ def test_a_poi_table_alone_updates_the_catalogue_and_an_old_export_does_not_undo
 
 def test_a_refused_append_changes_nothing(desk):
     desk.add(days(1))
-    before = stored_bytes(desk.dataset)
+    before = desk.files()
     with pytest.raises(UserError, match="have none"):
         desk.append("user,poi\nu,p\n")
     with pytest.raises(UserError, match="cannot be read"):
         desk.append({"a.csv": days(2), "b.csv": "user,poi,time\nu,p,x\n"})
-    assert stored_bytes(desk.dataset) == before
+    assert desk.files() == before
 
 
 def test_a_newer_or_damaged_warehouse_is_refused_and_can_be_replaced(desk):
     desk.add(days(1))
-    with duckdb.connect(desk.dataset.warehouse) as connection:
-        connection.execute("UPDATE about SET format = 3")
+    desk.dataset.warehouse.write_text(
+        json.dumps(json.loads(desk.dataset.warehouse.read_text()) | {"format": 3})
+    )
     with pytest.raises(UserError, match="newer poi-assets"):
         desk.append(days(2))
     desk.dataset.warehouse.write_bytes(b"damaged")
@@ -79,7 +74,7 @@ def appending(desk):
 @pytest.mark.slow
 def test_a_full_disk_leaves_the_dataset_as_it_was(desk):
     desk.add(days(1))
-    before = stored_bytes(desk.dataset)
+    before = desk.files()
     ended = subprocess.run(
         appending(desk),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
@@ -88,18 +83,4 @@ def test_a_full_disk_leaves_the_dataset_as_it_was(desk):
     )
     assert (ended.returncode, "Traceback" in ended.stderr) == (1, False)
     assert "is as it was" in ended.stderr
-    assert stored_bytes(desk.dataset) == before
-
-
-@pytest.mark.slow
-def test_a_killed_add_leaves_the_dataset_as_it_was_and_the_next_one_clears_up(desk):
-    desk.add(days(1))
-    content = desk.content()
-    with subprocess.Popen(appending(desk)) as process:
-        while process.poll() is None and not list(desk.dataset.root.glob(".partial-*/draft.duckdb")):
-            time.sleep(0.005)
-        process.kill()
-    assert list(desk.dataset.root.glob(".partial-*"))
-    assert desk.content() == content
-    assert desk.append(days(2)).added == 1
-    assert not list(desk.dataset.root.glob(".partial-*"))
+    assert desk.files() == before

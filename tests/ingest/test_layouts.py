@@ -100,19 +100,23 @@ DOWNLOADS = {
             ),
             "yelp_academic_dataset_review.json": lines(
                 *(
-                    {"review_id": b, "user_id": "u", "business_id": b, "text": "A\nB", "date": LOCAL}
+                    {"review_id": b, "user_id": "u", "business_id": b, "text": "A\nB", "date": ISO}
                     for b in "bc"
                 )
             ),
             "yelp_academic_dataset_tip.json": lines(
-                {"user_id": "v", "business_id": "b", "text": "", "date": LOCAL, "compliment_count": 0}
+                {"user_id": "v", "business_id": "b", "text": "", "date": ISO, "compliment_count": 0}
             ),
             "yelp_academic_dataset_user.json": lines(
                 {"user_id": "u", "name": "Ann", "friends": "v, w"}, {"user_id": "x", "friends": "None"}
             ),
             "yelp_academic_dataset_checkin.json": lines({"business_id": "b", "date": f"{LOCAL}, {LOCAL}"}),
         },
-        [("u", "b", LOCAL, 40.7, "Bars", None, ["Food"]), ("u", "c", LOCAL, None, "Gyms", None, ["Yoga"])],
+        [
+            ("u", "b", LOCAL, 40.7, "Bars", None, ["Food"]),
+            ("u", "c", LOCAL, None, "Gyms", None, ["Yoga"]),
+            ("v", "b", LOCAL, 40.7, "Bars", None, ["Food"]),
+        ],
         2,
     ),
 }

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from poi_assets.data.ingest import text
+from poi_assets.data.ingest.formats import packing
 from poi_assets.errors import UserError
 
 GOOD = "".join(f"u{number},p,2012-04-13 12:00:00\n" for number in range(20))
@@ -85,7 +85,7 @@ def test_files_past_a_limit_or_cut_off_are_refused(desk, monkeypatch):
         desk.add("user,poi\nu," + "p" * (5 << 20))
     with pytest.raises(UserError, match="cut-off or damaged gzip"):
         desk.add(gzip.compress(("user,poi,time\n" + GOOD).encode())[:-20])
-    monkeypatch.setattr(text, "BLOCK", 1 << 12)
+    monkeypatch.setattr(packing, "ANY_PACKING_BYTES", 1 << 16)
     with pytest.raises(UserError, match="300 times its size"):
         desk.add(gzip.compress(b"user,poi\n" + b"u,p\n" * 10**6))
 
@@ -95,3 +95,36 @@ def test_a_poi_table_may_leave_out_empty_cells_but_its_totals_are_no_place(desk)
     desk.add({"checkins.csv": "user,poi\nu,p\n", "places.csv": places})
     assert desk.rows("SELECT poi_id, name FROM pois") == [("p", "Bar"), ("q", None)]
     assert desk.column("SELECT reason FROM rejected_rows") == ["a row of totals"]
+
+
+def test_lines_are_right_in_files_without_an_empty_one_too(desk):
+    rows = 'u,p\n"u",p,2098-05-16 12:00:00\nu,p,2012-04-13 12:00:00,,x\n'
+    rows += "u3,p,2012-04-13 12:00:00\nu,p,2012-04-13 12:0"
+    desk.add(
+        {
+            "a.csv": "Title\nuser,poi,time\n" + GOOD + rows,
+            "b.csv": "user,poi,time\n" + GOOD.replace("u", "v") + ",,\n,p,\n",
+        }
+    )
+    assert desk.rows("FROM rejected_rows") == [
+        ("a.csv", 23, "too few fields", "u,p"),
+        ("a.csv", 24, "in the future", "u,p,2098-05-16 12:00:00"),
+        ("a.csv", 25, "too many fields", "u,p,2012-04-13 12:00:00,,x"),
+        ("a.csv", 26, "repeats an earlier row", "u3,p,2012-04-13 12:00:00"),
+        ("a.csv", 27, "cut off", "u,p,2012-04-13 12:0"),
+        ("b.csv", 23, "no user", ",p,"),
+    ]
+
+
+def test_the_limit_on_title_rows_is_exact(desk):
+    assert desk.add("A title\n" * 50 + "user,poi\nu,p\n").added == 1
+    with pytest.raises(UserError, match="more than 50 title rows"):
+        desk.add("A title\n" * 51 + "user,poi\nu,p\n")
+
+
+def test_the_limit_on_a_line_is_exact_for_a_very_wide_header_too(desk):
+    header = "".join(f"{'x' * 2000}{number}," for number in range(2000)) + "user,poi"
+    longest = "x" * ((4 << 20) - len(header)) + header
+    assert desk.add(f"{longest}\n{',' * 2000}u,p\n").added == 1
+    with pytest.raises(UserError, match="line longer than 4 MiB"):
+        desk.add(f"x{longest}\n{',' * 2000}u,p\n")

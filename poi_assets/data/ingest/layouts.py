@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 
-from poi_assets.data.ingest.dialect import plain
+from poi_assets.data.ingest.formats.header import plain
+from poi_assets.data.ingest.formats.table import Table
 from poi_assets.data.ingest.roles import Roles
-from poi_assets.data.ingest.tables import Table
 from poi_assets.store.sql import statement
 
 SHAPES = {
@@ -39,6 +39,10 @@ class Layout:
     utc: bool = False
     part: str | None = None
     reader: str = ""  # a query over `fields` that mends them
+    reshapes: bool = False  # whether that query makes more rows, or puts them in another order
+    lists: bool = False  # whether each line is a user followed by all their places
+    in_split: bool = False  # whether the files of the data set's split hold the same rows
+    by_range: bool = False  # whether the range of its second column tells it from other pairs of numbers
 
     def _columns(self) -> list[list[str]]:
         return [column.split(":") for column in self.columns.split()]
@@ -55,7 +59,7 @@ class Layout:
             )
         if table.header or not table.sample:
             return False
-        if self.family == "LightGCN":
+        if self.lists:
             return self._lists(table)
         row = re.compile("\t".join(f"(?:{SHAPES[shape]})" for shape in wanted) + "\t*")
         return fmean(row.fullmatch("\t".join(cells)) is not None for cells in table.sample) > 0.5
@@ -77,16 +81,24 @@ class Layout:
 
 
 PAIRS = "user:int friend:int"
-PARTS = {"train": "train", "validation": "tune|valid", "test": "test"}
+PARTS = {"train": "train", "validation": r"tune|valid|(?<![a-z])(val|dev)(?![a-z])", "test": "test"}
 CSV, JSON = ("csv", "typed"), ("json",)
 CAFE = statement("readers/foursquare")
 
-weeplaces, liu, snap, yelp = (partial(Layout, name) for name in ("Weeplaces", "Gowalla", "SNAP", "Yelp"))
+weeplaces, liu, snap = (partial(Layout, name) for name in ("Weeplaces", "Gowalla", "SNAP"))
+yelp = partial(Layout, "Yelp", utc=True)
 tsmc, world = partial(Layout, "Foursquare TSMC2014"), partial(Layout, "Foursquare TIST2015/WWW2019")
-ubicomp, lightgcn = partial(Layout, "Foursquare UbiComp2013"), partial(Layout, "LightGCN")
+ubicomp = partial(Layout, "Foursquare UbiComp2013")
+lightgcn = partial(Layout, "LightGCN", reader=statement("readers/lightgcn"), reshapes=True, lists=True)
 capri = partial(Layout, "CAPRI", telling=False)
 
 LAYOUTS = [
+    Layout(
+        "GeoJSON",
+        "pois",
+        "poi:feature_id lat:feature_lat lon:feature_lon category:feature_category",
+        ("geojson",),
+    ),
     weeplaces(
         "checkins",
         "user:userid poi:placeid time:datetime lat:lat lon:lon region:city category:category",
@@ -101,7 +113,7 @@ LAYOUTS = [
         reader=statement("readers/gowalla_spots"),
     ),
     liu("pois", "poi:id lat:lat lon:lng name:name region:city_state", CSV),
-    liu("paths", ":spot_categories", ("tree",)),
+    liu("paths", "category:category category_path:category_path", ("tree",)),
     snap("checkins", "user:int time:iso lat:degrees lon:degrees poi:id"),
     snap("friends", PAIRS, name="edges|friend(?!ship_(old|new))", telling=False),
     tsmc(
@@ -131,19 +143,30 @@ LAYOUTS = [
         JSON,
     ),
     yelp("checkins", ":review_id user:user_id poi:business_id time:date", JSON),
-    yelp("friends", "user:user_id friend:friends", JSON, reader=statement("readers/yelp_friends")),
-    yelp("reviews stand in for visits; tips do not", ":user_id :business_id :compliment_count", JSON),
+    yelp("checkins", ":review_id user:user_id poi:business_id time:date :useful :funny :cool", CSV),
+    yelp("checkins", "user:user_id poi:business_id time:date :compliment_count", JSON + CSV),
+    yelp(
+        "friends",
+        "user:user_id friend:friends",
+        JSON,
+        reader=statement("readers/yelp_friends"),
+        reshapes=True,
+    ),
     yelp("its check-ins name no user", ":business_id :date", JSON, name="checkin", telling=False),
     *(
         capri("checkins", "user:int poi:int visits:count", name=name, part=part)
         for part, name in PARTS.items()
     ),
     capri("pois", "poi:int lat:degrees lon:degrees", telling=True),
-    capri("pois", "poi:int category:int", name="categor", reader=statement("readers/capri_categories")),
-    capri("friends", PAIRS, name="social"),
-    capri("checkins", "user:int poi:int time:epoch", name="check.?ins"),
-    *(
-        lightgcn("checkins", "user:int poi:int", name=name, part=part, reader=statement("readers/lightgcn"))
-        for part, name in PARTS.items()
+    capri(
+        "pois",
+        "poi:int category:int",
+        name="categor",
+        reader=statement("readers/capri_categories"),
+        reshapes=True,
+        by_range=True,
     ),
+    capri("friends", PAIRS, name="social", by_range=True),
+    capri("checkins", "user:int poi:int time:epoch", name="check.?ins", in_split=True),
+    *(lightgcn("checkins", "user:int poi:int", name=name, part=part) for part, name in PARTS.items()),
 ]

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from duckdb import DuckDBPyConnection as Connection
 
+from poi_assets.data.ingest.formats.table import Table
 from poi_assets.data.ingest.layouts import LAYOUTS, Layout
 from poi_assets.data.ingest.roles import NEEDS, fitting
-from poi_assets.data.ingest.tables import Table
 from poi_assets.errors import UserError
 from poi_assets.store.sql import statement
 
@@ -27,12 +27,12 @@ def recognise(
         fits = [fit for fit in fits if fit.family in families] or fits
         if len(fits) == 1 or (fits and (fits[0].forms or kind)):
             found[table.label] = fits[0] if len(fits) == 1 else replace(fits[0], part=None)
-        elif fits and len(table.sample) > 1:  # CAPRI's dataSize is one row
+        elif fits and len(table.sample) > 1:  # one row of numbers is a note of the data's size
             unsettled.append((table, fits))
     found |= _by_content(connection, unsettled, found)
     if any(layout.part for layout in found.values()):
         for label, layout in found.items():
-            if layout.family == "CAPRI" and layout.kind == "checkins" and not layout.part:
+            if layout.in_split:
                 found[label] = replace(layout, kind="the split's files hold the same visits")
     return found
 
@@ -40,9 +40,11 @@ def recognise(
 def _options(table: Table, kind: str | None) -> list[Layout]:
     fits = [layout for layout in LAYOUTS if layout.fits(table) and kind in (None, layout.kind)]
     if fitting(table, "user") and fitting(table, "poi"):  # check-ins, whatever other keys they have
-        fits = [fit for fit in fits if fit.kind == "checkins" or "tips" in fit.kind]
-    if {len(row) for row in table.sample} == {3} and any(fit.family == "CAPRI" for fit in fits):
-        fits = [fit for fit in fits if fit.family != "LightGCN" or fit.named(table)]
+        fits = [fit for fit in fits if fit.kind == "checkins"]
+    if {len(row) for row in table.sample} == {3} and not all(
+        fit.lists for fit in fits
+    ):  # three columns, not lists
+        fits = [fit for fit in fits if not fit.lists or fit.named(table)]
     return [fit for fit in fits if fit.named(table)] or fits
 
 
@@ -69,7 +71,7 @@ def _by_content(
         settled[table.label] = replace(fits[0], part=part if len(split) + 3 - len(parts) > 1 else None)
     pairs = [entry for entry in measured if not entry[-1][0].part]
     for _, left, right, table, fits in pairs:
-        if fits[0].family == "CAPRI":  # friends' ids span one range; places far outnumber categories
+        if fits[0].by_range:  # friends' ids span one range; places far outnumber categories
             kind = "friends" if right > left / 2 else "pois"
         elif len(pairs) == 1:
             kind = next(fit.kind for fit in fits if fit.kind in NEEDS)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from poi_assets.data.ingest.dialect import plain
-from poi_assets.data.ingest.tables import Table
+from poi_assets.data.ingest.formats.header import plain
+from poi_assets.data.ingest.formats.table import Table
 from poi_assets.errors import UserError
 
 PEOPLE = "user|customer|member|visitor|person|account"
@@ -15,8 +15,17 @@ OF_PLACE = f"({PLACES})?"
 MOMENT = "time|timestamp|datetime|date|ts|epoch|unixtime|when|(created|visited|checkedin|occurred)(at|on)"
 CLOCK = "local|utc|gmt"
 
-# Patterns of plain headers. The second counts only where no header fits the first.
-SPELLINGS = {
+EVENT_SPELLINGS = {
+    "visit": "visit visits visited checkin checkins checkedin review reviews reviewed tip tips rating rated",
+    "save": "save saves saved",
+    "like": "like likes liked thumbsup",
+    "dislike": "dislike dislikes disliked thumbsdown",
+    "hide": "hide hides hid hidden",
+}
+EVENTS = {word: event for event, words in EVENT_SPELLINGS.items() for word in words.split()}
+
+# Patterns of plain headers. A later one counts only where no header fits the earlier.
+SPELLINGS: dict[str, tuple[str, ...]] = {
     "user": (f"({PEOPLE})(id|key|uuid)|user|uid", f"{PEOPLE}|username|userid[1a]|user[1a](id)?"),
     "poi": (f"({PLACES})(id|key|uuid)|poi|fsq(place)?id", f"{PLACES}|pid|vid|iid"),
     "time": (
@@ -24,20 +33,30 @@ SPELLINGS = {
         f"{CLOCK}|created|day",
     ),
     "offset": ("(timezone|tz|utc|time)?offset(in)?(min|mins|minutes|hours|seconds)?", "timezone|tz"),
-    "visits": ("(n|num)?(visits|checkins)|(visit|checkin)?count|freq|frequency", ""),
-    "part": ("part|split", ""),
-    "lat": (f"{OF_PLACE}(location|geo|coordinates|position)?(lat|latitude)(deg|degrees)?", ""),
-    "lon": (f"{OF_PLACE}(location|geo|coordinates|position)?(lon|lng|long|longitude)(deg|degrees)?", ""),
+    "visits": ("(n|num)?(visits|checkins)|(visit|checkin)?count|freq|frequency|clicktimes",),
+    "part": ("part|split",),
+    "event": ("(event|action|interaction)(type|kind)|event", "action|interaction|eventname|feedback(type)?"),
+    "rating": ("(user|review)?(rating|stars|starrating)",),
+    "text": ("(review|tip)?text|review|tip", f"review(body|content)|{OF_PLACE}description", "comments?"),
+    "trajectory": ("(trajectory|trail)(id)?", "(session|trip)id|session"),
+    "lat": (f"{OF_PLACE}(location|geo|coordinates|position)?(lat|latitude)(deg|degrees)?",),
+    "lon": (f"{OF_PLACE}(location|geo|coordinates|position)?(lon|lng|long|longitude)(deg|degrees)?",),
     "name": (f"({PLACES})name", "name|title"),
     "category": (f"{OF_PLACE}(category|categories|cat)(name)?", f"{OF_PLACE}(type|categoryid|catid)"),
-    "category_path": (f"{OF_PLACE}category(path|hierarchy)", ""),
-    "tags": (f"{OF_PLACE}(tags?|keywords)", ""),
+    "category_path": (f"{OF_PLACE}category(path|hierarchy)",),
+    "tags": (f"{OF_PLACE}(tags?|keywords)",),
     "region": (f"{OF_PLACE}region", f"{OF_PLACE}(city|town|metro)"),
     "closed": ("(is|permanently)?closed", "(is)?open"),
-    "private": ("(is)?private", ""),
+    "private": ("(is)?private",),
+    "hours": (f"{OF_PLACE}(opening|open|working)?hours|openingtimes|workingdays",),
+    "brand": (f"{OF_PLACE}brand(name)?", "chain(name)?"),
+    "recommendable": ("(is)?recommendable",),
     "friend": ("friend(user)?(id)?|userid[2b]|user[2b](id)?", "friends"),
 }
-ATTRIBUTES = ("lat", "lon", "name", "category", "category_path", "tags", "region", "closed", "private")
+ATTRIBUTES = (
+    *("lat", "lon", "name", "category", "category_path", "tags", "region", "closed", "private"),
+    *("hours", "brand", "recommendable"),
+)
 NEEDS = {
     "checkins": ("user", "poi"),
     "friends": ("user", "friend"),
@@ -45,14 +64,31 @@ NEEDS = {
     "paths": ("category", "category_path"),
 }
 TAKES = NEEDS | {
-    "checkins": ("user", "poi", "time", "offset", "visits", "part", *ATTRIBUTES),
-    "pois": ("poi", *ATTRIBUTES),
+    "checkins": (
+        "user",
+        "poi",
+        "time",
+        "offset",
+        "visits",
+        "part",
+        "event",
+        "rating",
+        "text",
+        "trajectory",
+        *ATTRIBUTES,
+    ),
+    "pois": ("poi", "text", *ATTRIBUTES),
 }
+# Values that rule a column out for a role, whatever its header. For zone names, the place's own zone serves.
+UNLIKE = {"offset": r"\D+", "text": r"[-$€£\d., ]+", "event": r"[\d.]+", "hours": r"[\d.,]+"}
+FIRST_WILL_DO = ("text", "trajectory", "hours", "brand")  # too slight to stop an import with a question
+VAGUE = ("type", "kind", "status", "activity", "activitytype", "reaction")
 TIME_OF_DAY = r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([AaPp][Mm])?"
 A_TIME = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b.*|.*\b\d\d?:\d\d:\d\d\b.*\d{4}|1\d{9}(\d{3})?"
 
 Roles = dict[str, int]
-"""Column indices. Beside the roles above: `date` and `local`, which complete `time`, and `open`."""
+"""Column indices. Beside the roles above: `date` and `local`, which complete `time`; `open`, the opposite
+of `closed`; and `description`, which is a place's `text`."""
 
 
 @dataclass(frozen=True)
@@ -109,11 +145,16 @@ def mostly(table: Table, index: int, pattern: str) -> bool:
 def fitting(table: Table, role: str) -> list[int]:
     """The columns whose headers suggest a role."""
     header = [plain(title) for title in table.header or []]
-    for pattern in filter(None, SPELLINGS[role]):
+    for pattern in SPELLINGS[role]:
         if found := [index for index, title in enumerate(header) if re.fullmatch(pattern, title)]:
-            # A column of zone names is no offset: the zone at the place's coordinates serves instead.
-            return [index for index in found if role != "offset" or not mostly(table, index, r"\D+")]
+            return [index for index in found if not (role in UNLIKE and mostly(table, index, UNLIKE[role]))]
+    if role == "event":  # under so vague a header, only the values tell
+        return [at for at, title in enumerate(header) if title in VAGUE and _holds_events(table, at)]
     return []
+
+
+def _holds_events(table: Table, index: int) -> bool:
+    return fmean([plain(value) in EVENTS for value in table.values(index)] or [0]) > 0.5
 
 
 def candidates(table: Table, choices: Sequence[Choice]) -> dict[str, list[int]]:
@@ -122,6 +163,8 @@ def candidates(table: Table, choices: Sequence[Choice]) -> dict[str, list[int]]:
     chosen |= {choice.role: [] for choice in choices if choice.declines and choice.role not in chosen}
     taken = {index for indices in chosen.values() for index in indices}
     found = {role: [index for index in fitting(table, role) if index not in taken] for role in SPELLINGS}
+    if found["user"] or chosen.get("user"):
+        found["category"] = [index for index in found["category"] if index not in found["event"]]
     if "poi" not in chosen and not found["poi"] and not found["user"] and not chosen.get("user"):
         found["poi"] = [index for index, title in enumerate(table.header or []) if plain(title) == "id"]
     return {role: indices for role, indices in (found | chosen).items() if indices}
@@ -132,7 +175,7 @@ def kind_of(table: Table, found: dict[str, list[int]]) -> str | None:
     kind = next((kind for kind, needs in NEEDS.items() if set(needs) <= set(found)), None)
     if kind != "pois":
         return kind
-    if not set(found) & set(ATTRIBUTES):
+    if not set(found) & {*ATTRIBUTES, "text"}:
         return None
     name = plain(table.label.rpartition("/")[2])
     if plain(table.title(found["poi"][0])) != "id":  # visits whose user column is unknown are no catalogue
@@ -147,15 +190,15 @@ def kind_of(table: Table, found: dict[str, list[int]]) -> str | None:
 def settle(table: Table, kind: str, found: dict[str, list[int]], choices: Sequence[Choice]) -> Roles:
     """One column for each role that a table of this kind can fill, or a question for the user."""
     found = {role: indices for role, indices in found.items() if role in TAKES[kind]}
-    columns = ", ".join(table.title(index) for index in range(table.width))
     for role in NEEDS[kind] + (("lat", "lon") if {"lat", "lon"} & set(found) else ()):
         if role not in found and not any(c.declines and c.role in ("lat", "lon") for c in choices):
             raise UserError(
-                f"{table.label} has no column for the {role}. It has: {columns}. "
+                f"{table.label} has no column for the {role}. It has: {table.titles()}. "
                 f"Name one with --column {role}=HEADER or {role}=POSITION."
             )
     if "time" in found:
         found |= _paired_times(table, found["time"])
+    found |= {role: found[role][:1] for role in FIRST_WILL_DO if role in found}
     for role, indices in found.items():
         if len(indices) > 1:
             titles = [table.title(index) for index in indices]
@@ -172,6 +215,10 @@ def settle(table: Table, kind: str, found: dict[str, list[int]], choices: Sequen
         }
     if "closed" in roles and plain(table.title(roles["closed"])) in ("open", "isopen"):
         roles["open"] = roles.pop("closed")
+    if "text" in roles and (
+        kind == "pois" or re.match(f"({PLACES})description", plain(table.title(roles["text"])))
+    ):
+        roles["description"] = roles.pop("text")
     if kind == "checkins" and "time" not in roles and not any(c.role == "time" for c in choices):
         for index in set(range(table.width)) - set(roles.values()):
             if mostly(table, index, A_TIME):
@@ -186,15 +233,24 @@ def _misleads(table: Table, roles: Roles, role: str) -> bool:
     """Whether a column of a check-in table fits a role by its header, but is about something else."""
     if role == "visits":  # beside a time, this is the place's total
         return "time" in roles and "checkin" in plain(table.title(roles[role]))
-    if role not in ("name", "region"):
+    if role not in ("name", "region", "rating"):
         return False
     rows = [row for row in table.sample if len(row) > max(roles.values()) and row[roles[role]]]
 
     def follows(key: int) -> bool:
         return len({(row[key], row[roles[role]]) for row in rows}) == len({row[key] for row in rows})
 
-    returning = len({row[roles["user"]] for row in rows}) < len(rows)
-    return returning and follows(roles["user"]) and not follows(roles["poi"])  # the user's own name or city
+    def repeats(key: int) -> bool:
+        return len({row[key] for row in rows}) < len(rows)
+
+    if role == "rating":  # the place's average, which is the same in all its rows and seldom a whole number
+        fractions = {found[1] for row in rows if (found := re.search(r"[.,](\d*[1-9])", row[roles[role]]))}
+        counted = any(re.search("(review|rating)s?count", plain(title)) for title in table.header or [])
+        telling = repeats(roles["poi"]) or counted or bool(fractions - {"5"})
+        return bool(fractions) and follows(roles["poi"]) and telling
+    return (
+        repeats(roles["user"]) and follows(roles["user"]) and not follows(roles["poi"])
+    )  # the user's own name or city
 
 
 def _paired_times(table: Table, indices: list[int]) -> dict[str, list[int]]:

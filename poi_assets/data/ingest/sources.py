@@ -1,39 +1,33 @@
-"""From the paths a user gives to the tables in them, each with its kind and the roles of its columns."""
+"""From a user's files to the tables in them, each with its kind and the roles of its columns."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import product
-from pathlib import Path
-
-from duckdb import DuckDBPyConnection as Connection
+from pathlib import Path, PurePath
 
 from poi_assets.data.ingest import roles
-from poi_assets.data.ingest.layouts import PARTS, Layout
+from poi_assets.data.ingest.formats import open_tables
+from poi_assets.data.ingest.formats.table import NotATable, Reader, Table
+from poi_assets.data.ingest.inputs import InputFile, describe
+from poi_assets.data.ingest.layouts import Layout
 from poi_assets.data.ingest.recognise import recognise
 from poi_assets.data.ingest.roles import ATTRIBUTES, NEEDS, TAKES, Choice, Roles
-from poi_assets.data.ingest.tables import NotATable, Table, open_tables
 from poi_assets.errors import UserError
+from poi_assets.store.manifest import ImportOptions
 
-MAX_FILES = 20_000
-DATA_FILE = re.compile(r"\.(csv|tsv|jsonl|ndjson|parquet|duckdb|gz)$", re.IGNORECASE)
+DATA_FILE = re.compile(r"\.(csv|tsv|(geo|nd)?jsonl?|parquet|duckdb|gz|xlsx|inter|item)$", re.IGNORECASE)
 NOTES = re.compile(
     r"(^|_)(readme|licen[cs]e|^source|datasize|user_list|item_list)(\.txt)?$|^gowalla_userinfo"
     r"|\.(md|pdf|html?|py|wal)$",
     re.IGNORECASE,
 )
+PART_WORDS = {
+    "train": {"train", "training"},
+    "validation": {"validation", "valid", "val", "tune", "dev"},
+    "test": {"test", "testing"},
+}
 OWN = Layout("", "", "")
-
-
-@dataclass
-class Habits:
-    """A dataset's import choices, which later appends repeat."""
-
-    columns: list[str] = field(default_factory=list)
-    date_order: str | None = None
-    naive_times: str | None = None
-    families: list[str] = field(default_factory=list)
-    headerless: dict[str, list[str]] = field(default_factory=dict)  # choices, by the number of columns
 
 
 @dataclass(frozen=True)
@@ -54,67 +48,42 @@ class Found:
     named: bool
 
 
-def _natural(path: Path) -> list[str]:
-    """Sorts day2 before day10."""
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
-
-
-def _files(path: Path, home: Path) -> Iterator[tuple[Path, str]]:
-    """Each file at or under a path, with its label. Hidden files and our own state are not data."""
-    if not path.is_dir():
-        if not path.is_file():
-            raise UserError(f"There is no file or folder {path}.")
-        yield path, path.name
-        return
-    files = []
-    for file in path.rglob("*"):
-        hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in file.relative_to(path).parts)
-        if file.is_file() and not hidden and not file.resolve().is_relative_to(home / "datasets"):
-            files.append(file)
-        if len(files) > MAX_FILES:
-            raise UserError(f"{path} holds more than {MAX_FILES:,} files. Give the folder of one export.")
-    for file in sorted(files, key=_natural):
-        yield file, file.relative_to(path).as_posix()
-
-
-def find_tables(
-    connection: Connection,
-    given: Sequence[tuple[Path, str | None]],
-    choices: Sequence[Choice],
-    home: Path,
-    scratch: Path,
-) -> tuple[list[Found], dict[str, str]]:
-    """The tables at the given paths, and why each other file is of no use."""
+def find_tables(reader: Reader, files: Sequence[InputFile]) -> tuple[list[Found], dict[str, str]]:
+    """The tables in the files, and why each other file is of no use."""
     found: list[Found] = []
     unused: dict[str, str] = {}
-    labels: dict[Path, str] = {}
-    headers = roles.Headers(choices)
-    for path, kind in sorted(given, key=lambda entry: entry[1] is None):
-        for file, label in _files(path, home):
-            if file.resolve() in labels:
-                continue
-            label = str(file) if label in labels.values() else label
-            label = labels[file.resolve()] = label.encode(errors="replace").decode()
-            named = file == path
-            if NOTES.search(file.name) and not (named and len(given) == 1):
-                unused[label] = "it holds nothing to import"
-                continue
-            try:
-                tables = open_tables(connection, file, label, headers, scratch)
-            except UserError as error:
-                if named or (DATA_FILE.search(file.name) and not isinstance(error, NotATable)):
-                    raise
-                unused[label] = str(error).removeprefix(f"{label} ").rstrip(".")
-            else:
-                found += [Found(table, kind, named and len(tables) == 1) for table in tables]
+    seen: set[Path] = set()
+    labels: set[str] = set()
+    for file in files:
+        if file.path.resolve() in seen:
+            continue
+        label = f"{len(labels) + 1}/{file.label}" if file.label in labels else file.label
+        if label != file.label and file.original and file.original.resolve() == file.path.resolve():
+            label = describe(file.path)
+        seen.add(file.path.resolve())
+        labels.add(label)
+        if NOTES.search(PurePath(label).name) and not (file.named and len(files) == 1):
+            unused[label] = "it holds nothing to import"
+            continue
+        try:
+            tables = open_tables(reader, file.path, label)
+        except UserError as error:
+            if file.named or (DATA_FILE.search(label) and not isinstance(error, NotATable)):
+                raise
+            unused[label] = str(error).removeprefix(f"{label} ").rstrip(".")
+        else:
+            found += [Found(table, file.kind, file.named and len(tables) == 1) for table in tables]
     return found, unused
 
 
 def understand(
-    connection: Connection, found: list[Found], choices: Sequence[Choice], habits: Habits
+    reader: Reader, found: list[Found], choices: Sequence[Choice]
 ) -> tuple[list[Source], dict[str, str]]:
-    """What each table holds, and why the others are of no use. `habits` learns the choices made."""
-    layouts = recognise(connection, [(entry.table, entry.kind) for entry in found], habits.families)
+    """What each table holds, and why the others are of no use. `reader.chosen` learns the choices made."""
+    remembered = reader.remembered
+    layouts = recognise(
+        reader.connection, [(entry.table, entry.kind) for entry in found], remembered.families
+    )
     catalogue = any(_evident_kind(entry, layouts, choices) == "pois" for entry in found)
     sources, unused, applied = [], {}, set()
     for entry in found:
@@ -125,13 +94,13 @@ def understand(
         mine = _meant_for(_evident_kind(entry, layouts, choices), choices, catalogue)
         if {"user", "poi"} <= {choice.role for choice in mine} and not layout.forms:
             layout = OWN  # the user has described the file themselves
-        recalled = habits.columns if table.header else habits.headerless.get(str(table.width), [])
+        recalled = remembered.columns if table.header else remembered.headerless.get(str(table.width), [])
         fresh = {choice.role for choice in mine if choice.declines or choice.find(table) is not None}
         every = [choice for choice in map(Choice.parse, recalled) if choice.role not in fresh] + mine
         if source := _source(entry, OWN if recalled and not table.header else layout, every):
             sources.append(source)
             applied |= {c for c in mine if c.role in TAKES[source.kind] and c.find(table) is not None}
-            _remember(habits, source, mine)
+            _remember(reader.chosen, source, mine)
         else:
             header = ", ".join(table.header[:12]) if table.header else ""
             unused[table.label] = f"nothing known has the columns {header}" if header else "it has no header"
@@ -162,7 +131,7 @@ def _refuse_strays(tables: list[Table], sources: list[Source]) -> None:
 
 def _columns(found: list[Found]) -> str:
     tables = [entry.table for entry in found[:5]]
-    return " ".join(f"{t.label} has {', '.join(map(t.title, range(t.width)))}." for t in tables)
+    return " ".join(f"{t.label} has {t.titles()}." for t in tables)
 
 
 def _evident_kind(entry: Found, layouts: dict[str, Layout], choices: Sequence[Choice]) -> str | None:
@@ -184,15 +153,14 @@ def _meant_for(kind: str | None, choices: Sequence[Choice], catalogue: bool) -> 
 
 def _source(entry: Found, layout: Layout, choices: list[Choice]) -> Source | None:
     table = entry.table
-    if table.form == "tree":
-        return Source(table, "paths", {}, layout)
     found = roles.candidates(table, choices)
     if layout is not OWN:
         chosen = {choice.role for choice in choices if choice.declines or choice.find(table) is not None}
         found |= {role: [index] for role, index in layout.roles(table).items() if role not in chosen}
     kind = entry.kind or layout.kind or roles.kind_of(table, found)
-    pair = kind == "friends" and table.width == 2 and not found
-    if kind in ("pois", "friends") and (pair or not table.header):  # ids come first
+    if kind == "friends" and table.width == 2:  # a friendship has no direction
+        found = {"user": [0], "friend": [1]}
+    elif kind in ("pois", "friends") and not table.header:  # ids come first
         found = {role: [index] for index, role in enumerate(NEEDS[kind])} | found
     visits = "time" in found and bool({"user", "poi"} & set(found)) and DATA_FILE.search(table.path.name)
     if not kind and not entry.named and not (visits and re.search("check|visit", table.label.lower())):
@@ -202,15 +170,17 @@ def _source(entry: Found, layout: Layout, choices: list[Choice]) -> Source | Non
     part = layout.part
     if layout is OWN and kind == "checkins" and "part" not in settled:
         stem = re.split(r"[^a-z]+", table.label.lower().rpartition("/")[2].rpartition(":")[2])
-        part = next((p for p, words in PARTS.items() if {p, *words.split("|")} & set(stem)), None)
+        part = next(
+            (name for word in stem[::-1] for name, words in PART_WORDS.items() if word in words), None
+        )
     return Source(table, kind, settled, layout, part)
 
 
-def _remember(habits: Habits, source: Source, choices: list[Choice]) -> None:
+def _remember(options: ImportOptions, source: Source, choices: list[Choice]) -> None:
     table = source.table
-    if source.layout.family and source.layout.family not in habits.families:
-        habits.families.append(source.layout.family)
-    kept = habits.columns if table.header else habits.headerless.setdefault(str(table.width), [])
+    if source.layout.family and source.layout.family not in options.families:
+        options.families.append(source.layout.family)
+    kept = options.columns if table.header else options.headerless.setdefault(str(table.width), [])
     for choice in choices:
         if (index := choice.find(table)) is not None or choice.declines:
             # By header, so that a later export may order its columns differently.

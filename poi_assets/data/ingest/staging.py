@@ -1,43 +1,48 @@
 """Reading sources into the table `staged`, and refusing those that cannot be trusted."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from statistics import mode
-from typing import Any
 
 from duckdb import DuckDBPyConnection as Connection
 
-from poi_assets.data.ingest.dialect import plain
-from poi_assets.data.ingest.roles import ATTRIBUTES, NEEDS, SPELLINGS, mostly
-from poi_assets.data.ingest.sources import Habits, Source
-from poi_assets.data.ingest.tables import bind, reading
-from poi_assets.data.ingest.text import blocks
+from poi_assets.data.ingest.formats.header import plain
+from poi_assets.data.ingest.formats.table import Reader, reading
+from poi_assets.data.ingest.roles import ATTRIBUTES, EVENTS, NEEDS, SPELLINGS, mostly
+from poi_assets.data.ingest.sources import Source
 from poi_assets.errors import UserError
 from poi_assets.progress import track
-from poi_assets.store.sql import statement
+from poi_assets.store.forgotten import Forgotten
+from poi_assets.store.sql import bind, statement
 
 MAX_UNREADABLE_SHARE = 0.1
 FEW_ROWS = 10  # so many bad rows are let through, if they are not most of the file
-FIELDS = (*SPELLINGS, "date", "local", "open")
+CLOCK_LEAD = timedelta(days=1)  # how far a time may lie ahead: local clocks run up to 14 hours before UTC
+FIELDS = (*SPELLINGS, "date", "local", "open", "description")
 FIELD_AT_FAULT = {
     "unreadable time": "time",
+    "in the future": "time",
     "unreadable offset": "utc_offset",
     "visits is not a positive number": "visits",
+    "rating is not a number": "rating",
     "part is not train, validation or test": "part",
 }
-FREE_TEXT = ("name", "category", "category_path", "tags", "region", "closed", "open", "private")
+OF_PLACES = {*ATTRIBUTES, "open", "description"}
+MAY_BE_EMPTY = OF_PLACES - {"lat", "lon"} | {"event", "rating", "text", "trajectory"}
 
 
 def _fewest_cells(source: Source) -> int:
     """A shorter row is cut off, unless the file's writer leaves out empty cells at the end of a row."""
     table = source.table
+    if table.form != "csv":
+        return 0
     named = max(index for index in range(table.width) if not table.header or table.header[index]) + 1
     short = sum(len(row) < named for row in table.sample)
     padded = any(len(row) >= named and not row[named - 1] for row in table.sample)
     if padded or short < (3 if source.kind == "checkins" else 1):
         return named
-    needed = set(source.roles) - set(FREE_TEXT) if source.kind == "checkins" else NEEDS[source.kind]
+    needed = set(source.roles) - MAY_BE_EMPTY if source.kind == "checkins" else NEEDS[source.kind]
     return max(2, *(source.roles[role] + 1 for role in needed))
 
 
@@ -52,16 +57,16 @@ def _shortest_ending(source: Source) -> int:
     return lengths[0] if is_id and even and lengths[0] >= 16 and len(lengths) >= 10 else 0
 
 
-def _show_fields(connection: Connection, source: Source) -> None:
-    """Make the source's rows visible as the views `fields` and, as its layout repairs them, `mended`."""
-    source.table.show(connection)
+def _show_fields(connection: Connection, source: Source) -> int | None:
+    """Define the views `fields` and, as the layout repairs them, `mended`. Gives what `Table.show` does."""
+    first_line = source.table.show(connection)
     place = {role: source.roles[role] + 1 if role in source.roles else None for role in FIELDS}
     types = ", ".join(f'"{role}" INTEGER' for role in FIELDS)
     connection.execute(f"SET VARIABLE place = ?::STRUCT({types})", [place])
     bind(connection, fewest=_fewest_cells(source), most=source.table.width)
-    bind(connection, shortest_ending=_shortest_ending(source))
     connection.execute(statement("readers/fields"))
     connection.execute(f"CREATE OR REPLACE TEMP VIEW mended AS {source.layout.reader or 'FROM fields'}")
+    return None if source.layout.reshapes else first_line
 
 
 def _shown_order(connection: Connection, source: Source) -> tuple[str | None, str | None]:
@@ -85,64 +90,78 @@ def _shown_order(connection: Connection, source: Source) -> tuple[str | None, st
     return "dmy" if dmy else "mdy" if mdy else None, question
 
 
-def date_orders(
-    connection: Connection, sources: Sequence[Source], given: str | None, habits: Habits
-) -> list[str | None]:
+def date_orders(reader: Reader, sources: Sequence[Source]) -> list[str | None]:
     """Each source's date order: the one given, else its own, else its neighbours', else the dataset's."""
-    if given:
-        habits.date_order = given
-        return [given] * len(sources)
-    shown = [_shown_order(connection, source) for source in sources]
-    proven = {order for order, _ in shown if order}
-    if proven:
-        habits.date_order = min(proven) if len(proven) == 1 else None
+    chosen = reader.chosen
+    if chosen.date_order:
+        return [chosen.date_order] * len(sources)
+    shown = [_shown_order(reader.connection, source) for source in sources]
+    if proven := {order for order, _ in shown if order}:
+        chosen.date_order = min(proven) if len(proven) == 1 else ""
+    usual = reader.remembered.then(chosen).date_order or None
     for order, question in shown:
-        if question and not order and not habits.date_order:
+        if question and not order and not usual:
             raise UserError(question)
-    return [order or habits.date_order for order, _ in shown]
+    return [order or usual for order, _ in shown]
 
 
-def is_utc(source: Source, given: str | None, habits: Habits) -> bool:
+def is_utc(reader: Reader, source: Source) -> bool:
     """Whether the source's times without a zone are UTC."""
     if "time" not in source.roles:
         return False
-    title = plain(source.table.title(source.roles["time"]))
-    stated = "utc" if re.search("utc|gmt", title) else "local" if "local" in title else None
-    usual = "utc" if source.layout.utc else "local"
-    return "local" in source.roles or (given or stated or habits.naive_times or usual) == "utc"
+    title = source.table.title(source.roles["time"])
+    stated = "utc" if re.search("utc|gmt", plain(title)) else "local" if "local" in plain(title) else None
+    known = "utc" if source.layout.utc or title.rpartition(".")[2] in source.table.utc_columns else None
+    zone = reader.chosen.naive_times or stated or known or reader.remembered.naive_times
+    return "local" in source.roles or zone == "utc"
 
 
 def stage(
-    connection: Connection, sources: Sequence[Source], orders: list[str | None], utc: list[bool]
+    connection: Connection,
+    sources: Sequence[Source],
+    orders: list[str | None],
+    utc: list[bool],
+    erased: Forgotten,
 ) -> None:
+    connection.execute("SET VARIABLE events = map(?, ?)", [list(EVENTS), list(EVENTS.values())])
+    staged, line_shifts = 0, [0] * len(sources)
     for file, source in enumerate(track(sources, "files", len(sources))):
         table, roles = source.table, source.roles
+        first_line = _show_fields(connection, source)
         if source.kind == "paths":
-            _stage_paths(connection, source)
+            connection.execute(statement("readers/category_paths"))
             continue
-        _show_fields(connection, source)
         header = {role: table.header and table.header[index] for role, index in roles.items()}
         parameters = {
             "file": file,
             "kind": source.kind,
+            "consecutive": first_line is not None,
             "date_order": orders[file],
             "utc": utc[file],
+            "horizon": datetime.now(UTC).replace(tzinfo=None) + CLOCK_LEAD,
             "part": source.part,
             "has_time": "time" in roles,
             "has_visits": "visits" in roles,
-            "describes": bool(set(roles) & {*ATTRIBUTES, "open"}),
+            "describes": bool(set(roles) & OF_PLACES),
+            "delimiter": table.delimiter or ",",
             "thousands": "." if table.delimiter == ";" else ",",
             "header_user": header.get("user"),
             "header_poi": header.get("poi"),
         }
         with reading(table.label):
-            connection.execute(statement("readers/stage"), parameters)
+            [(rows,)] = connection.execute(statement("readers/stage"), parameters).fetchall()
+        line_shifts[file] = (first_line or 0) - staged
+        bind(connection, line_shifts=line_shifts)
+        staged += rows
+        last = table.unended_row
+        if rows and last and len(last) == table.width and len(last[-1]) < _shortest_ending(source):
+            connection.execute(statement("readers/cut_off"), [table.delimiter.join(last), staged - 1])
         _refuse_if_unreadable(connection, file, source)
         lists = "category" in roles and (
             "categories" in plain(header["category"] or "") or mostly(table, roles["category"], r"\[.*")
         )
-        entry = [file, table.label, source.kind, lists, _digest(connection, file, source)]
-        connection.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", entry)
+        entry = [file, erased.masked(table.label), lists, _digest(connection, file, source)]
+        connection.execute("INSERT INTO files VALUES (?, ?, ?, ?)", entry)
 
 
 def _digest(connection: Connection, file: int, source: Source) -> str | None:
@@ -168,27 +187,4 @@ def _refuse_if_unreadable(connection: Connection, file: int, source: Source) -> 
         f"{MAX_UNREADABLE_SHARE:.0%}. The commonest cause is “{reason}”, as on line {line}{example}. "
         f"The columns were taken as {columns}. Mend the file, or choose others with --column ROLE=HEADER "
         "or ROLE=none."
-    )
-
-
-def _branches(node: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
-    """Each category in Gowalla's tree, with its path."""
-    for child in node.get("spot_categories") or []:
-        path = (*above, child["name"])
-        yield child["name"], ">".join(path)
-        yield from _branches(child, path)
-
-
-def _stage_paths(connection: Connection, source: Source) -> None:
-    table = source.table
-    if table.form != "tree":
-        _show_fields(connection, source)
-        connection.execute(statement("readers/category_paths"))
-        return
-    try:
-        paths = list(_branches(json.loads(b"".join(blocks(table.path)).decode(table.encoding))))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UserError(f"{table.label} is not a whole tree of categories: {error}.") from error
-    connection.execute(
-        "INSERT INTO new_paths SELECT pair[1], pair[2] FROM unnest(?::VARCHAR[][]) t(pair)", [paths]
     )

@@ -41,12 +41,11 @@ def test_small_files_of_the_wrong_shape_count_as_missing(light, poi):
 
 
 def test_a_warehouse_damaged_in_its_middle_is_named(light, poi):
-    block, header = 1 << 18, 3 * 4096
-    for start in range(header + block, light.warehouse.stat().st_size, block):
-        scribble(light.warehouse, start + 100)
+    [file] = light.root.glob("changes/*/checkins.parquet")
+    scribble(file, file.stat().st_size // 2)
     for command in (["status"], ["run"], ["sql", "SELECT * FROM checkins, pois LIMIT 1"]):
         outcome = poi(command[0], "town", *command[1:])
-        assert outcome.code == 2 and str(light.warehouse) in outcome.err and "--replace" in outcome.err
+        assert outcome.code == 2 and str(file) in outcome.err and "--rebuild" in outcome.err
 
 
 @pytest.mark.parametrize("name", ["runs.db", "runs/index.db"])
