@@ -11,7 +11,7 @@ from poi_assets.models.baselines.power_law import fit_exponent
 from poi_assets.models.baselines.usg import Usg, UsgSettings, fit_usg
 from poi_assets.pipeline.stages.paper_baselines import place_ranks_sum_to_1
 from tests.frames import dataset_of
-from tests.models.maps.dense import all_scores, kilometres, matrix, quarter, ratio, visits_in, world
+from tests.models.maps.dense import all_scores, kilometres, matrix, quarter, ratio, shared_in, visits_in, world
 
 ASPECTS = pytest.mark.parametrize("without", [(), ("lat", "lon", "friends", "local_time")])
 
@@ -21,7 +21,7 @@ def normalised(rows):
 
 
 def most_similar(data, visits, user, keep):
-    mine, theirs = (1.0 * (matrix(rows, data.n_pois) > 0) for rows in (visits, data.visits))
+    mine, theirs = (1.0 * (matrix(rows, data.n_pois) > 0) for rows in (visits, data.shared_visits))
     cosine = ratio(mine @ theirs.T, np.sqrt(np.outer(mine.sum(axis=1), theirs.sum(axis=1)))).astype(
         np.float32
     )
@@ -56,7 +56,7 @@ def test_lfbca_matches_a_dense_pagerank(ask, without, session):
     first = edges(queries.friends, queries.visits, queries.user)
     rank = 0.85 * 0.15 * first @ np.linalg.inv(np.eye(data.n_users) - 0.15 * graph)
     rank[queries.user[:, None] == np.arange(data.n_users)] = 0
-    expected = rank @ normalised(matrix(data.visits, data.n_pois))
+    expected = rank @ normalised(matrix(data.visits, data.n_pois)) * data.shares_visits
 
     def scores(**settings):
         return all_scores(Lfbca(data, fit_lfbca(data, LfbcaSettings(neighbours=5, **settings))), queries)
@@ -75,7 +75,7 @@ def test_lbsnrank_matches_a_dense_pagerank(ask, without):
     follow = normalised(matrix(data.friends, data.n_users))
     expected = []
     for slot in quarter(queries.time) * data.has_times:
-        visits = visits_in(data.checkins, slot, data.n_pois)
+        visits = shared_in(data, slot) if slot else visits_in(data.checkins, 0, data.n_pois)
         jump = visits.sum(axis=1) / visits.sum()
         walk = np.where(follow.any(axis=1, keepdims=True), follow, jump)
         rank = np.linalg.solve(np.eye(data.n_users) - 0.85 * walk.T, 0.15 * jump)
@@ -89,7 +89,7 @@ def test_lbsnrank_matches_a_dense_pagerank(ask, without):
 def test_usg_matches_its_dense_form(ask, without, session):
     data = world(5, "date line", without=without)
     law, queries = fit_usg(data, UsgSettings()), ask(data, session)
-    mine, theirs = (1.0 * (matrix(rows, data.n_pois) > 0) for rows in (queries.visits, data.visits))
+    mine, theirs = (1.0 * (matrix(rows, data.n_pois) > 0) for rows in (queries.visits, data.shared_visits))
     friends, everyones = matrix(queries.friends, data.n_users), matrix(data.friends, data.n_users)
 
     def jaccard(a, b):

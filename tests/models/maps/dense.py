@@ -77,6 +77,11 @@ def visits_in(checkins, slot, n_pois):
     return visits
 
 
+def shared_in(data, slot):
+    """`visits_in`, as far as other people's scores may see them."""
+    return visits_in(data.checkins, slot, data.n_pois) * (data.shares_times if slot else data.shares_visits)
+
+
 class DenseMaps:
     def __init__(self, data, settings):
         self.data, self.settings = data, settings
@@ -86,7 +91,11 @@ class DenseMaps:
         self.friends = matrix(data.friends, data.n_users)
 
     def pagerank(self, group, weight, slot):
-        visits, alpha = visits_in(self.data.checkins, slot, len(group)).sum(axis=0), self.settings.damping
+        data, alpha = self.data, self.settings.damping
+        visits = visits_in(data.checkins, 0, len(group)).sum(axis=0)
+        if slot:
+            timed = shared_in(data, slot).sum(axis=0)
+            visits = np.where(data.shares_times, timed, visits * timed.sum() / visits[data.shares_times].sum())
         bias = weight * ratio(visits, group @ visits) + (1 - weight) * ratio(group @ visits, visits.sum())
         links = group - np.eye(len(group))
         return np.linalg.solve(
@@ -105,8 +114,8 @@ class DenseMaps:
         slot *= visits_in(queries.checkins, slot, n_pois)[q].any()
         own, everyone = visits_in(queries.checkins, slot, n_pois)[q], visits_in(data.checkins, slot, n_pois)
         near, same = self.close @ own, self.alike @ own
-        friends = (queries.user[q] >= 0) * self.friends[queries.user[q]] @ everyone
-        all_shared = (everyone * (self.friends @ everyone > 0)).sum()
+        friends = (queries.user[q] >= 0) * self.friends[queries.user[q]] @ shared_in(data, slot)
+        all_shared = (everyone * (self.friends @ shared_in(data, slot) > 0)).sum()
         psi_d = ratio(near, own.sum()) * np.log1p(ratio(n_pois, (near > 0).sum())) * data.has_positions
         psi_c = (
             ratio(same, own.sum()) * np.log1p(n_pois / self.alike.sum(axis=1)) * (data.category >= 0).any()
