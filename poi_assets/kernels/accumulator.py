@@ -24,7 +24,7 @@ class Accumulator(NamedTuple):
 
 
 def _new_accumulator(keys: int, width: int) -> Accumulator:
-    # Rows of whole vectors begin on a cache line.
+    # A row of whole vectors then begins on a cache line.
     sums = padded_zeros(keys, width) if width % LANES == 0 else np.zeros((keys, width), np.float32)
     return Accumulator(np.zeros(keys, np.uint32), np.empty(keys, np.int32), sums, np.zeros(1, np.int64))
 

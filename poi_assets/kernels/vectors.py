@@ -1,7 +1,7 @@
 """A vector of eight float32 lanes for Numba kernels. LLVM lowers it to whatever the processor has.
 
 Numba vectorises long loops by itself, but not the short ones over topics and factors. Positions are flat
-offsets into a C-contiguous array, and nothing checks them.
+offsets into a C-contiguous array.
 """
 
 import operator
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function, pack_array
+from numba.core.cgutils import do_boundscheck, get_or_insert_function, pack_array
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
@@ -51,8 +51,11 @@ def padded(rows: np.ndarray) -> Floats:
     return filled
 
 
-def _operation(result: Any, *casts: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Make an intrinsic of a function from an IR builder and arguments. An array arrives as its address."""
+def _operation(result: Any, *casts: Any, reach: int = 0) -> Callable[[Callable[..., Any]], Any]:
+    """Make an intrinsic of a function from an IR builder and arguments. An array arrives as its address.
+
+    `reach` is how many values it touches from its position, which NUMBA_BOUNDSCHECK then checks.
+    """
 
     def define(emit: Callable[..., Any]) -> Any:
         def typed(_: Any, *given: Any) -> Any:
@@ -61,9 +64,13 @@ def _operation(result: Any, *casts: Any) -> Callable[[Callable[..., Any]], Any]:
                 for i, (kind, cast) in enumerate(zip(signature.args[0], casts, strict=True)):
                     value = builder.extract_value(packed[0], i)
                     if cast is types.Array:
-                        values.append(context.make_array(kind)(context, builder, value).data)
+                        array = context.make_array(kind)(context, builder, value)
+                        values.append(array.data)
                     else:
                         values.append(context.cast(builder, value, kind, cast))
+                if reach and context.enable_boundscheck:
+                    for end in (values[1], builder.add(values[1], values[1].type(reach - 1))):
+                        do_boundscheck(context, builder, end, array.nitems)
                 return emit(builder, *values)
 
             return result(types.StarArgTuple.from_types(given)), generate
@@ -103,17 +110,17 @@ def _scrambled(builder: Any, bits: Any) -> Any:
     return bits
 
 
-@_operation(vector, types.Array, types.intp)
+@_operation(vector, types.Array, types.intp, reach=LANES)
 def load(builder: Any, array: Any, at: Any) -> Any:
     return _read(builder, array, at)
 
 
-@_operation(types.none, types.Array, types.intp, vector)
+@_operation(types.none, types.Array, types.intp, vector, reach=LANES)
 def store(builder: Any, array: Any, at: Any, value: Any) -> None:
     builder.store(value, _address(builder, array, at), align=4)
 
 
-@_operation(vector, types.Array, types.intp)
+@_operation(vector, types.Array, types.intp, reach=LANES)
 def non_negative(builder: Any, array: Any, at: Any) -> Any:
     """1 for each of eight int32 values that is not negative, else 0."""
     signs = builder.icmp_signed(">=", _read(builder, array, at, _WORDS), _WORDS(0))
@@ -190,7 +197,7 @@ def rounded(builder: Any, value: Any) -> Any:
     return _call(builder, "llvm.rint.v8f32", _FLOATS, value)
 
 
-@_operation(vector, types.Array, types.intp, vector)
+@_operation(vector, types.Array, types.intp, vector, reach=LANES * LANES)
 def count_below(builder: Any, array: Any, at: Any, limit: Any) -> Any:
     """In each lane, how many of eight consecutive vectors are less than the limit."""
     count = _WORDS(0)
@@ -200,7 +207,7 @@ def count_below(builder: Any, array: Any, at: Any, limit: Any) -> Any:
     return builder.sitofp(count, _FLOATS)
 
 
-@_operation(types.int64, types.Array, types.intp, types.float32)
+@_operation(types.int64, types.Array, types.intp, types.float32, reach=64)
 def at_least(builder: Any, array: Any, at: Any, floor: Any) -> Any:
     """A bit for each of 64 consecutive values, set where it is at least the floor."""
     values = _read(builder, array, at, ir.VectorType(floor.type, 64))

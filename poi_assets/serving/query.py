@@ -71,9 +71,7 @@ Moment = Annotated[datetime, BeforeValidator(_moment)]
 class Parameters(BaseModel):
     """Named values, which reject unknown names."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     model: str | None = None
     """A fitted model. By default the published one."""
@@ -210,7 +208,6 @@ class Box(Parameters):
 class Batch(RootModel):
     """Many requests for recommendations."""
 
-    model_config = ConfigDict(defer_build=True)
     root: list[Query]
 
     @classmethod

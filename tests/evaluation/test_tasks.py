@@ -112,7 +112,7 @@ def test_negatives_are_distinct_uniform_and_of_the_probes_region(city):
     data, random = city.data, np.random.default_rng(0)
     region = np.diff(data.region_start).argmax()
     probe = np.full(4000, data.region_start[region], np.int32)
-    dealt = NegativeSampler(data, random).deal(probe, 20, random).poi.reshape(4000, 21)
+    dealt = NegativeSampler(data, random).sample(probe, 20, random).poi.reshape(4000, 21)
     assert (np.diff(dealt) > 0).all()
     assert (data.region[dealt] == region).all()
     counts = np.bincount(dealt.ravel(), minlength=data.n_pois)[data.region == region]
@@ -170,5 +170,5 @@ def test_a_file_that_answers_every_query_as_a_model_would_gets_that_models_resul
         for rank, poi in enumerate(PLACES)
         if poi not in masked[task].get(user, "")
     )
-    scored = score_submission(eval_set, lines.reverse().with_row_index("line"), "lists.csv")
-    assert scored.users.equals(scored(split, "discover", "next").users)
+    result = score_submission(eval_set, lines.reverse().with_row_index("line"), "lists.csv")
+    assert result.users.equals(scored(split, "discover", "next").users)

@@ -4,6 +4,8 @@ import sys
 import pytest
 from numba.core.caching import _CacheLocator
 
+from poi_assets.kernels import compiling
+
 CALLEE = "from poi_assets.kernels.compiling import helper\n\n@helper\ndef step(x):\n    return x + {}\n"
 CALLER = "from poi_assets.kernels.compiling import kernel\nfrom callee import step\n\n"
 CALLER += "@kernel\ndef run(x):\n    return step(x)\n"
@@ -18,12 +20,11 @@ def run_with(tmp_path, monkeypatch):
 
     def load(number):
         (tmp_path / "callee.py").write_text(CALLEE.format(number))
-        sys.modules["poi_assets.kernels.compiling"]._checksum.cache_clear()
-        run = importlib.import_module("caller").run
-        del sys.modules["caller"], sys.modules["callee"]
-        return run
+        compiling._checksum.cache_clear()
+        for module in ("caller", "callee"):
+            monkeypatch.delitem(sys.modules, module, raising=False)
+        return importlib.import_module("caller").run
 
-    importlib.import_module("poi_assets.kernels.compiling")
     return load
 
 

@@ -57,9 +57,8 @@ def _add_up(sums, keys):
     accumulator.clear(sums)
     for key in keys:
         sums.sums[accumulator.row_of(sums, key), 0] += 1
-    return [
-        sums.sums[at, 0] if (at := accumulator.find(sums, key)) >= 0 else 0 for key in range(len(sums.slot))
-    ]
+    rows = [accumulator.find(sums, key) for key in range(len(sums.slot))]
+    return [sums.sums[at, 0] * (at >= 0) for at in rows]
 
 
 def test_an_accumulator_counts_as_bincount_does_when_it_is_used_again():

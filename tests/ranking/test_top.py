@@ -64,7 +64,7 @@ def test_a_pool_is_small_and_holds_a_persons_own_places_and_their_regions_favour
 def test_pooled_lists_equal_those_from_the_whole_catalogue_for_the_counting_models(country, monkeypatch):
     queries = Queries.of(country, np.arange(-1, 100), revisits=True)
     for kind in (Popularity, History):
-        model = kind(country, Visitors(country.people))
+        model = kind(country, Visitors(country.visitor_counts))
         whole = top_n(model, queries, 10)
         with monkeypatch.context() as patch:
             patch.setattr(top, "MAX_UNPOOLED", 100)
@@ -75,12 +75,12 @@ def test_a_pooled_list_reaches_beyond_its_pool_rather_than_stay_short(country, m
     monkeypatch.setattr(top, "MAX_UNPOOLED", 100)
     queries = Queries.of(country, np.array([0]))
     outside = np.setdiff1d(np.flatnonzero(~country.private), pool.surroundings(queries).poi).astype(np.int32)
-    poi, _ = top_n(Popularity(country, Visitors(country.people)), queries, 10, among=outside)
+    poi, _ = top_n(Popularity(country, Visitors(country.visitor_counts)), queries, 10, among=outside)
     assert set(poi[0]) <= set(outside) and len(set(poi[0])) == 10
 
 
 def test_popularity_ranks_other_regions_last_unless_the_query_has_a_location(country):
-    model = Popularity(country, Visitors(country.people))
+    model = Popularity(country, Visitors(country.visitor_counts))
     user = np.flatnonzero(country.frequented.sizes == 1)[:1]
     queries = Queries.of(country, user)
     assert set(country.region[top_n(model, queries, 50)[0][0]]) == set(country.frequented.row(user[0]))

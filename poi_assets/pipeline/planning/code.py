@@ -22,6 +22,8 @@ from poi_assets.store.sql import FOLDER
 
 PLUMBING = {"dagster", "dotenv", "mlflow", "platformdirs", "psutil", "pydantic", "threadpoolctl"}
 """Libraries that no result depends on."""
+TEMPLATES = "templates"
+"""A folder that Jinja reads without its being named."""
 SQL_TOKEN = re.compile(r"""--.*|('[^']*'|"[^"]*"|[^\s'"-]+|\S)""")
 FILE_NAME = re.compile(r"\w[\w/.]{1,60}", re.ASCII)
 
@@ -76,7 +78,7 @@ def _data_files(folder: Path) -> dict[str, list[Path]]:
     beside = (
         path for path in folder.iterdir() if path.suffix != ".py" and not (path / "__init__.py").exists()
     )
-    found = {path.name: sorted(path.glob("*.*")) if path.name == "templates" else [path] for path in beside}
+    found = {path.name: sorted(path.glob("*.*")) if path.name == TEMPLATES else [path] for path in beside}
     return _data_files(FOLDER) | {
         name: files for name, files in found.items() if all(map(Path.is_file, files))
     }
@@ -102,7 +104,7 @@ def _file(name: str) -> Path | None:
 def _read(file: Path, package: str) -> tuple[str, list[str]]:
     """A hash of one module with the files that it names, and the absolute names that it imports."""
     code, imports, names = _parsed(file.read_text(encoding="utf-8"))
-    named = (one for name in names for one in _data_files(file.parent).get(name, ()))
+    named = (one for name in sorted({*names, TEMPLATES}) for one in _data_files(file.parent).get(name, ()))
     parent = ".".join(file.parent.relative_to((_location(package) or file).parent).parts)
     return _hash(code, *map(_meaning, named)), [util.resolve_name(name, parent) for name in imports]
 

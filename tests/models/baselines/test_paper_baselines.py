@@ -11,7 +11,16 @@ from poi_assets.models.baselines.power_law import fit_exponent
 from poi_assets.models.baselines.usg import Usg, UsgSettings, fit_usg
 from poi_assets.pipeline.stages.paper_baselines import place_ranks_sum_to_1
 from tests.frames import dataset_of
-from tests.models.maps.dense import all_scores, kilometres, matrix, quarter, ratio, shared_in, visits_in, world
+from tests.models.maps.dense import (
+    all_scores,
+    kilometres,
+    matrix,
+    quarter,
+    ratio,
+    shared_in,
+    visits_in,
+    world,
+)
 
 ASPECTS = pytest.mark.parametrize("without", [(), ("lat", "lon", "friends", "local_time")])
 

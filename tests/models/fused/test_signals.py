@@ -6,7 +6,6 @@ import pytest
 from poi_assets.data.times import hours_of_week
 from poi_assets.kernels.sparse import Rows
 from poi_assets.kernels.sphere import distance_km
-from poi_assets.kernels.topk import largest_per_row
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.fused.features import FEATURES
 from poi_assets.models.fused.graph import low_pass, similar_places
@@ -17,7 +16,7 @@ USER = 7
 
 @pytest.fixture(scope="module")
 def visited(city):
-    return city.data.visits.to_scipy(city.data.n_pois).toarray() > 0
+    return city.data.shared_visits.to_scipy(city.data.n_pois).toarray() > 0
 
 
 @pytest.fixture(scope="module")
@@ -33,22 +32,13 @@ def features(fused, now):
     return dict(zip(FEATURES, pairs.features()[:, data.n_pois :], strict=True))
 
 
-def test_strongest_keeps_the_greatest_and_the_first_of_equals():
-    rng = np.random.default_rng(0)
-    rows = Rows.from_pairs(rng.integers(0, 40, 900) ** 2 // 40, rng.integers(0, 30, 900), 41)
-    for row in range(rows.height):
-        values = rows.values[rows.indptr[row] : rows.indptr[row + 1]]
-        expected = np.sort(rows.row(row)[np.argsort(-values, kind="stable")[:6]])
-        assert largest_per_row(rows, 6).row(row).tolist() == expected.tolist()
-
-
 def test_similar_places_are_the_top_weighted_cosines(city, visited):
     data = city.data
-    vote = visited.sum(axis=1) ** -0.5
+    vote = np.maximum(visited.sum(axis=1), 1) ** -0.5
     shared = visited.T @ (vote[:, None] * visited)
     scale = (np.diag(shared) + vote.mean()) ** -0.5
     cosine = shared * scale * scale[:, None] * (1 - np.eye(data.n_pois))
-    found = similar_places(data.visits, data.visitors, 10).to_scipy(data.n_pois).toarray()
+    found = similar_places(data.shared_visits, data.visitors, 10).to_scipy(data.n_pois).toarray()
     np.testing.assert_allclose(found[found > 0], cosine[found > 0], rtol=1e-4)
     eleventh = np.sort(cosine, axis=1)[:, [-11]]
     assert (found[cosine > eleventh * 1.001] > 0).all()
@@ -66,6 +56,7 @@ def test_the_filter_at_full_rank_is_the_exact_decomposition():
 
 def test_walks_match_dense_products(fused, features, visited):
     data, own = fused.data, visited[USER]
+    assert not data.private[data.visits.row(USER)].any()
     rarity = (data.visitor_counts + 1.0) ** -0.5
     cosine = visited @ (rarity * own) / np.sqrt(visited @ rarity * (own @ rarity))
     cosine[USER] = 0
@@ -117,8 +108,8 @@ def test_recent_counts_stop_at_the_querys_time(fused, features, now):
     checkins = fused.data.checkins
     for hours in (72, 1440):
         inside = (checkins.time <= now) & (checkins.time > now - 3600 * hours)
-        expected = np.bincount(checkins.poi[inside], minlength=fused.data.n_pois)
+        expected = np.bincount(checkins.poi[inside], minlength=fused.data.n_pois) * fused.data.well_known
         assert features[f"checkins_{hours}_hours"].tolist() == expected.tolist()
-    for name in ("region_lately", "peers_lately", "friends_lately"):
+    for name in ("region_recent", "peers_recent", "friends_recent"):
         assert not features[name][features["checkins_336_hours"] == 0].any()
-    assert features["region_lately"].any()
+    assert features["region_recent"].any()

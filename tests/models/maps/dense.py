@@ -95,7 +95,9 @@ class DenseMaps:
         visits = visits_in(data.checkins, 0, len(group)).sum(axis=0)
         if slot:
             timed = shared_in(data, slot).sum(axis=0)
-            visits = np.where(data.shares_times, timed, visits * timed.sum() / visits[data.shares_times].sum())
+            visits = np.where(
+                data.shares_times, timed, visits * timed.sum() / visits[data.shares_times].sum()
+            )
         bias = weight * ratio(visits, group @ visits) + (1 - weight) * ratio(group @ visits, visits.sum())
         links = group - np.eye(len(group))
         return np.linalg.solve(

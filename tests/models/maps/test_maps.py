@@ -93,7 +93,7 @@ def test_ranks_are_the_same_at_any_thread_count(monkeypatch):
         monkeypatch.setenv("POI_THREADS", threads)
         fits.append(fit_maps(data, MapsSettings(epsilon_km=0.05)))
     assert_array_equal(fits[0].rank, fits[1].rank)
-    assert_array_equal(fits[0].habits.weights, fits[1].habits.weights)
+    assert_array_equal(fits[0].by_slot.weights, fits[1].by_slot.weights)
 
 
 def test_a_slots_ranks_do_not_depend_on_the_other_slots(data):

@@ -17,6 +17,7 @@ from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.baselines.counting import Popularity, Visitors
 from poi_assets.models.tlpmf.factors import PmfSettings, TlPmfSettings
 from poi_assets.models.tlpmf.model import Pmf, TlPmf, fit_pmf, fit_tlpmf
+from poi_assets.models.topics.interest_search import best_matches
 from poi_assets.models.topics.model import TopicSettings, fit_topics, regional_topics
 from poi_assets.pipeline.stages import tlpmf as factor_stages
 from poi_assets.pipeline.stages import topics as topic_stages
@@ -99,7 +100,11 @@ def test_places_nobody_has_visited_are_ordered_by_interest(cities, train, link):
     )
     assert not model.factors.pois[cold].any()
     np.testing.assert_allclose(
-        found, topics.best_places(topics.interests(queries), cold, 10)[1].ravel(), atol=1e-4
+        found,
+        best_matches(topics.interests(queries), topics.places.take(topics.documents.document[cold]), 10)[
+            1
+        ].ravel(),
+        atol=1e-4,
     )
 
 
@@ -119,7 +124,7 @@ def test_a_stranger_with_a_users_visits_is_served_about_as_well(cities, model):
     np.testing.assert_allclose(folded, model.topics.theta, atol=1e-5)
 
 
-def test_fresh_visits_count_only_for_their_own_query_and_only_if_new(model):
+def test_session_visits_count_only_for_their_own_query_and_only_if_new(model):
     data = model.data
     before = all_scores(model.score, Queries.of(data, [5]))[0]
     new = np.setdiff1d(

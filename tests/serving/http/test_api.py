@@ -198,4 +198,4 @@ def test_a_query_and_an_import_agree_on_the_local_time(home, poi, tmp_path, reco
     poi("add", "one", tmp_path / "one.csv")
     imported = int(poi("sql", "one", "SELECT epoch(local_time)::BIGINT AS t FROM checkins").out.split()[1])
     query = Query.of({"lat": lat, "lon": lon, "at": instant})
-    assert local_time(query, recommender.served().directory, -1, []) == imported
+    assert local_time(query, recommender.served().index, -1, []) == imported
