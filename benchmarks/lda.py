@@ -11,7 +11,7 @@ from benchmarks.harness import real, report, synthetic
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.documents import describe_pois, describe_users
 from poi_assets.environment import threads
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Rows
 from poi_assets.kernels.vectors import padded
 from poi_assets.models.topics import lda
 from poi_assets.models.topics.model import TopicSettings

@@ -9,7 +9,7 @@ from sklearn.neighbors import radius_neighbors_graph
 from benchmarks.harness import best_time, real, report, synthetic
 from poi_assets.data.dataset import Dataset
 from poi_assets.environment import threads
-from poi_assets.kernels.arrays import Doubles
+from poi_assets.kernels import Doubles
 from poi_assets.kernels.radius import build_tree
 from poi_assets.kernels.sphere import chord
 from poi_assets.models.base.slots import slot_of_hour, slot_totals

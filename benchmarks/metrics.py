@@ -18,7 +18,7 @@ from poi_assets.evaluation.evaluate import evaluate
 from poi_assets.evaluation.evaluation_set import EvaluationSet
 from poi_assets.evaluation.measures import DEPTH, Measure
 from poi_assets.evaluation.settings import EvaluationSettings
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Rows
 from poi_assets.models.baselines.als import Als, AlsSettings, fit_als
 
 EVERYONE = EvaluationSettings(tasks=("discover",), min_checkins=1, max_queries=10**9)

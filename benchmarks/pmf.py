@@ -12,7 +12,7 @@ from cornac.models.pmf.pmf import pmf_linear
 
 from benchmarks.harness import best_time, real, report, synthetic
 from poi_assets.data.dataset import Dataset
-from poi_assets.kernels.sparse import owners
+from poi_assets.kernels import owners
 from poi_assets.kernels.vectors import blank, padded
 from poi_assets.models.tlpmf.ratings import ZeroPool, binary, transposed
 from poi_assets.models.tlpmf.solver import Ratings, solve

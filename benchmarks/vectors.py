@@ -7,8 +7,7 @@ import numpy as np
 from numba import njit
 
 from benchmarks.harness import best_time, report
-from poi_assets.kernels import topk
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Rows, topk
 from poi_assets.kernels.sphere import EARTH_RADIUS_KM, unit_vectors
 from poi_assets.kernels.vectors import padded
 from poi_assets.models.base import Candidates

@@ -7,8 +7,7 @@ from poi_assets.data.dataset import Checkins, Dataset, frequented, places_by_reg
 from poi_assets.data.privacy import PrivacySettings
 from poi_assets.data.spatial_index import build_spatial_index, spatial_order
 from poi_assets.data.times import HOURS_IN_WEEK, NO_TIME, hours_of_week
-from poi_assets.kernels.arrays import Ints
-from poi_assets.kernels.sparse import Rows, pointers
+from poi_assets.kernels import Ints, Rows, pointers
 from poi_assets.kernels.sphere import unit_vectors
 
 TRAIN, VALIDATION, TEST = range(3)

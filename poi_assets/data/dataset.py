@@ -9,8 +9,8 @@ import polars as pl
 
 from poi_assets.data.privacy import PrivacySettings
 from poi_assets.data.spatial_index import SpatialIndex
-from poi_assets.kernels.arrays import Bools, Doubles, Floats, Ints, Longs
-from poi_assets.kernels.sparse import Rows, gather, owners, pointers
+from poi_assets.kernels import Bools, Doubles, Floats, Ints, Longs, Rows, owners, pointers
+from poi_assets.kernels.sparse import gather
 
 
 class Checkins(NamedTuple):

@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.kernels.arrays import Bools, Ints, Longs
-from poi_assets.kernels.sparse import Rows, pointers
+from poi_assets.kernels import Bools, Ints, Longs, Rows, pointers
 
 STOP_WORDS = """
     a about all also am an and any are as at be been but by can did do does for from had has have he her here

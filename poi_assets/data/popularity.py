@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.kernels.arrays import Floats
+from poi_assets.kernels import Floats
 
 
 @dataclass(frozen=True)

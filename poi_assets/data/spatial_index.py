@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Doubles, Floats, Ints, Longs
+from poi_assets.kernels import Doubles, Floats, Ints, Longs
 
 TILE = 64
 """Consecutive POIs per tile, and consecutive tiles per sheet, the level above."""

@@ -10,9 +10,7 @@ from numpy.random import Generator
 
 from poi_assets.data import synthetic_lexicon as lexicon
 from poi_assets.errors import UserError
-from poi_assets.kernels.arrays import Doubles, Ints, Longs
-from poi_assets.kernels.compiling import kernel
-from poi_assets.kernels.sparse import Rows, owners, pointers
+from poi_assets.kernels import Doubles, Ints, Longs, Rows, kernel, owners, pointers
 
 KINDS = (*lexicon.KINDS, lexicon.HOME)
 TASTES = list(dict.fromkeys(kind.taste for kind in KINDS))

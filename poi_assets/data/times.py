@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Ints, Longs
-from poi_assets.kernels.compiling import inline, kernel
+from poi_assets.kernels import Ints, Longs, inline, kernel
 
 NO_TIME = np.iinfo(np.int64).min
 """Stands for a missing time."""

@@ -15,7 +15,7 @@ from poi_assets.evaluation.measures import DEPTH, Measure, headline_measures
 from poi_assets.evaluation.ratings import score_rating, score_relative_rank
 from poi_assets.evaluation.settings import EvaluationSettings
 from poi_assets.evaluation.statistics import combine, estimate
-from poi_assets.kernels.arrays import Ints
+from poi_assets.kernels import Ints
 from poi_assets.models.base import Model
 from poi_assets.ranking.top import top_n
 

@@ -11,8 +11,7 @@ from poi_assets.data.dataset import Dataset, Split
 from poi_assets.data.times import NO_TIME
 from poi_assets.errors import Unsupported
 from poi_assets.evaluation.settings import EvaluationSettings
-from poi_assets.kernels.arrays import Bools, Doubles, Ints, Longs
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Bools, Doubles, Ints, Longs, Rows
 from poi_assets.models.base import Queries
 from poi_assets.models.base.labelled import distinct_queries
 

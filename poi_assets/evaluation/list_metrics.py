@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Bools, Doubles, Ints, Longs
-from poi_assets.kernels.compiling import kernel
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Bools, Doubles, Ints, Longs, Rows, kernel
 from poi_assets.kernels.sphere import chord_to_km
 
 

@@ -10,8 +10,7 @@ from poi_assets.data.dataset import Dataset
 from poi_assets.evaluation import list_metrics
 from poi_assets.evaluation.evaluation_set import EvaluationSet, TaskQueries
 from poi_assets.evaluation.measures import CUTOFFS, DEPTH, HIT_CUTOFFS, Measure
-from poi_assets.kernels.arrays import Doubles, Ints
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Doubles, Ints, Rows
 
 Answer = Callable[[TaskQueries], Ints]
 """Gives each query a list of DEPTH POIs, padded with -1."""

@@ -9,8 +9,7 @@ from poi_assets.errors import Unsupported
 from poi_assets.evaluation.evaluation_set import EvaluationSet
 from poi_assets.evaluation.lists import QueryMetrics
 from poi_assets.evaluation.measures import PERCENTILES, Measure
-from poi_assets.kernels.arrays import Doubles, Floats, Ints
-from poi_assets.kernels.sparse import pointers
+from poi_assets.kernels import Doubles, Floats, Ints, pointers
 from poi_assets.models.base import Candidates, Model, Queries
 from poi_assets.progress import track
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from poi_assets.evaluation.measures import METRICS, Measure
-from poi_assets.kernels.arrays import Doubles, Floats
+from poi_assets.kernels import Doubles, Floats
 
 RESAMPLES = 1000
 BLOCK = 4096

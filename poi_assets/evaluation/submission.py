@@ -12,7 +12,7 @@ from poi_assets.evaluation.evaluation_set import EvaluationSet, TaskQueries
 from poi_assets.evaluation.list_metrics import hits_in
 from poi_assets.evaluation.lists import QueryMetrics
 from poi_assets.evaluation.measures import DEPTH
-from poi_assets.kernels.arrays import Ints
+from poi_assets.kernels import Ints
 
 LIST_TASKS = ("discover", "next", "any_place", "cold_start")
 DECIMAL_COMMA = r"^-?0,|,(\d{1,2}|\d{4,})($|[eE])"

@@ -4,9 +4,7 @@ import numpy as np
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.spatial_index import TILE, SpatialIndex
-from poi_assets.kernels.arrays import Doubles, Ints, Longs
-from poi_assets.kernels.compiling import helper, inline, kernel
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Doubles, Ints, Longs, Rows, helper, inline, kernel
 from poi_assets.kernels.sphere import chord
 from poi_assets.kernels.vectors import trailing_zeros
 from poi_assets.models.base import Candidates, Queries

@@ -5,10 +5,8 @@ from functools import lru_cache
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from poi_assets.kernels.arrays import Bools, Floats, Ints
+from poi_assets.kernels import Bools, Floats, Ints, Rows, listed_in
 from poi_assets.kernels.chunks import blocks
-from poi_assets.kernels.search import listed_in
-from poi_assets.kernels.sparse import Rows
 from poi_assets.models.base import Candidates, Exclusions, Model, Queries
 from poi_assets.models.base.selection import select
 from poi_assets.ranking.pool import POOL, surroundings

@@ -9,8 +9,7 @@ from matplotlib.colors import LogNorm
 
 from poi_assets.data.dataset import Split
 from poi_assets.errors import Unsupported
-from poi_assets.kernels.arrays import Doubles
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Doubles, Rows
 from poi_assets.report.blocks import Block, Cell, Row, Table, listing
 from poi_assets.report.charts import chart, label, plain_log_ticks
 

@@ -8,7 +8,7 @@ from poi_assets.evaluation.boards import Board, BoardEntry
 from poi_assets.evaluation.lists import HEAD_SHARE
 from poi_assets.evaluation.measures import DEPTH, MAIN, Measure
 from poi_assets.evaluation.statistics import MIN_USERS, asked, intervals
-from poi_assets.kernels.arrays import Doubles
+from poi_assets.kernels import Doubles
 from poi_assets.report.blocks import TASKS, Block, Row, Table, title
 
 MAX_REGIONS = 6

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.times import NO_TIME, hours_of_week
 from poi_assets.errors import Unsupported
-from poi_assets.kernels.arrays import Doubles, Longs
+from poi_assets.kernels import Doubles, Longs
 from poi_assets.kernels.sphere import distance_km
 from poi_assets.report.blocks import Block, Row, Table
 from poi_assets.report.charts import chart, label, plain_log_ticks

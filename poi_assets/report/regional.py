@@ -6,8 +6,7 @@ from matplotlib.axes import Axes
 from poi_assets.data.dataset import Dataset
 from poi_assets.errors import Unsupported
 from poi_assets.evaluation.boards import Board
-from poi_assets.kernels.arrays import Doubles
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Doubles, Rows
 from poi_assets.models.tlpmf.model import TlPmf
 from poi_assets.models.topics.model import Topics, regional_topics
 from poi_assets.report.blocks import Block, Row, Table

@@ -4,7 +4,7 @@ import pytrec_eval
 
 from poi_assets.evaluation import list_metrics
 from poi_assets.evaluation.measures import CUTOFFS
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Rows
 from poi_assets.kernels.sphere import distance_km, unit_vectors
 
 

@@ -5,8 +5,7 @@ import pytest
 from numba import njit
 from scipy.spatial.distance import cdist
 
-from poi_assets.kernels import accumulator, radius, search, topk
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Rows, accumulator, radius, search, topk
 from poi_assets.kernels.sphere import chord, chord_to_km, unit_vectors
 
 

@@ -74,7 +74,7 @@ def test_padded_rows_are_whole_vectors_that_begin_on_a_cache_line():
 
 
 def test_numbas_private_parts_still_do_what_is_relied_on():
-    from poi_assets.kernels.compiling import helper
+    from poi_assets.kernels import helper
 
     assert [njit(lambda n: v.trailing_zeros(n))(n) for n in (1, 8, 96)] == [0, 3, 5]
     allocating = helper(lambda n: np.zeros(n).sum())

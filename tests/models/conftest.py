@@ -5,7 +5,7 @@ import pytest
 
 from poi_assets.data.dataset import Checkins
 from poi_assets.data.times import NO_TIME
-from poi_assets.kernels.sparse import pointers
+from poi_assets.kernels import pointers
 from poi_assets.models.base import Queries
 from tests.models.maps.dense import world
 

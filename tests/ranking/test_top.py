@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from poi_assets.data.synthetic import generate
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Rows
 from poi_assets.kernels.sphere import distance_km
 from poi_assets.models.base import Candidates, Exclusions, Model, Queries
 from poi_assets.models.base.selection import select

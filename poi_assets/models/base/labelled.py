@@ -7,9 +7,8 @@ import polars as pl
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.times import NO_TIME
-from poi_assets.kernels.arrays import Bools, Ints, Longs
+from poi_assets.kernels import Bools, Ints, Longs, Rows
 from poi_assets.kernels.chunks import blocks
-from poi_assets.kernels.sparse import Rows
 from poi_assets.models.base import Candidates, Queries
 
 BLOCK = 64

@@ -10,9 +10,7 @@ import numpy as np
 
 from poi_assets.data.dataset import Checkins, Dataset, frequented, places_by_region
 from poi_assets.data.times import NO_TIME, hours_of_week
-from poi_assets.kernels.arrays import Bools, Doubles, Floats, Ints, Longs
-from poi_assets.kernels.compiling import kernel
-from poi_assets.kernels.sparse import Rows, owners, pointers
+from poi_assets.kernels import Bools, Doubles, Floats, Ints, Longs, Rows, kernel, owners, pointers
 
 
 @dataclass(frozen=True)

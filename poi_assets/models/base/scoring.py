@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Floats, Ints, Longs
-from poi_assets.kernels.compiling import kernel
-from poi_assets.kernels.search import after
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Floats, Ints, Longs, Rows, after, kernel
 from poi_assets.kernels.vectors import AHEAD, LANES, load, prefetch_row, splat, total
 from poi_assets.models.base import Candidates, Queries
 

@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Floats, Ints
-from poi_assets.kernels.compiling import helper, inline, kernel
-from poi_assets.kernels.search import position
-from poi_assets.kernels.sparse import entries
+from poi_assets.kernels import Floats, Ints, entries, helper, inline, kernel, position
 from poi_assets.kernels.topk import find_between, set_thresholds, thresholds_for
 from poi_assets.models.base import Candidates, Exclusions
 

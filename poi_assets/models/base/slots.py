@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator
 
 from poi_assets.data.dataset import Checkins, Dataset
 from poi_assets.data.times import HOURS_IN_WEEK, hours_of_week
-from poi_assets.kernels.arrays import Doubles, Ints
-from poi_assets.kernels.sparse import Rows, stacked
+from poi_assets.kernels import Doubles, Ints, Rows
+from poi_assets.kernels.sparse import stacked
 
 ALL = "all"
 """Slot 0, which holds every visit."""

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.environment import threads
-from poi_assets.kernels.arrays import Doubles, Floats
+from poi_assets.kernels import Doubles, Floats
 from poi_assets.kernels.sparse import unweighted
 from poi_assets.models.base import Candidates, Exclusions, Queries, Timeless
 from poi_assets.models.base.scoring import GEMM_QUERIES, dots

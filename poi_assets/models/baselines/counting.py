@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from poi_assets.kernels.arrays import Floats
+from poi_assets.kernels import Floats
 from poi_assets.models.base import Candidates, Exclusions, Queries, Timeless
 from poi_assets.models.base.scoring import in_frequented_regions, lookup
 

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from poi_assets.data.times import HOURS_IN_WEEK
-from poi_assets.kernels.arrays import Floats, Ints
-from poi_assets.kernels.compiling import kernel
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Floats, Ints, Rows, kernel
 from poi_assets.models.base import Candidates, Model, Queries
 
 HOURS_WIDE = 1.25

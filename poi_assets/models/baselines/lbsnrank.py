@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.kernels.arrays import Floats, Ints
+from poi_assets.kernels import Floats, Ints
 from poi_assets.kernels.sparse import normalised
 from poi_assets.models.base import Candidates, Exclusions, Model, Queries
 from poi_assets.models.base.scoring import in_frequented_regions, table_at

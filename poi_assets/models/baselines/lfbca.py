@@ -7,9 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.kernels.arrays import Bools, Doubles, Floats, Ints, Longs
-from poi_assets.kernels.compiling import kernel
-from poi_assets.kernels.sparse import Rows, normalised
+from poi_assets.kernels import Bools, Doubles, Floats, Ints, Longs, Rows, kernel
+from poi_assets.kernels.sparse import normalised
 from poi_assets.kernels.sphere import chord
 from poi_assets.models.base import Candidates, Queries, Timeless
 from poi_assets.models.base.scoring import weighted_row_sums

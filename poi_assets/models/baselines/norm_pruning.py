@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Floats, Ints, Longs
-from poi_assets.kernels.compiling import kernel
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Floats, Ints, Longs, Rows, kernel
 from poi_assets.kernels.topk import find_between, thresholds_for
 from poi_assets.models.base import Candidates, Exclusions
 from poi_assets.models.base.selection import select

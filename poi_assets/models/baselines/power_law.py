@@ -3,10 +3,8 @@
 import numpy as np
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.kernels.arrays import Doubles, Floats
-from poi_assets.kernels.compiling import kernel
+from poi_assets.kernels import Doubles, Floats, Rows, kernel
 from poi_assets.kernels.radius import HIGH, LEAF, Tree
-from poi_assets.kernels.sparse import Rows
 from poi_assets.kernels.sphere import chord, distance_km
 from poi_assets.models.base import Candidates
 

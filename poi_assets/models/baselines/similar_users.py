@@ -3,10 +3,9 @@
 import numpy as np
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.kernels.arrays import Floats, Ints
+from poi_assets.kernels import Floats, Ints, Rows, kernel
 from poi_assets.kernels.chunks import blocks
-from poi_assets.kernels.compiling import kernel
-from poi_assets.kernels.sparse import Rows, stacked
+from poi_assets.kernels.sparse import stacked
 from poi_assets.kernels.topk import nth_largest
 from poi_assets.threads import in_threads
 

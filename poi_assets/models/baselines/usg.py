@@ -8,10 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.kernels.arrays import Floats
-from poi_assets.kernels.compiling import kernel
+from poi_assets.kernels import Floats, Rows, kernel
 from poi_assets.kernels.radius import Tree, build_tree
-from poi_assets.kernels.sparse import Rows, unweighted
+from poi_assets.kernels.sparse import unweighted
 from poi_assets.models.base import Candidates, Queries, Timeless
 from poi_assets.models.base.scoring import weighted_row_sums
 from poi_assets.models.baselines.power_law import fit_exponent, influence

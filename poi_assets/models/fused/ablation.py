@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from poi_assets.kernels.arrays import Doubles, Floats
+from poi_assets.kernels import Doubles, Floats
 from poi_assets.models.base import Candidates, Exclusions, Model, Pooling
 from poi_assets.models.base.labelled import LabelledQueries, label_queries
 from poi_assets.models.base.selection import select

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Bools, Floats, Longs
+from poi_assets.kernels import Bools, Floats, Longs
 from poi_assets.models.fused.features import FEATURES, ROW
 from poi_assets.models.fused.network import (
     Network,

@@ -9,8 +9,7 @@ import numpy as np
 
 from poi_assets.data.dataset import Checkins, Dataset
 from poi_assets.data.popularity import PopularityScores
-from poi_assets.kernels.arrays import Bools, Floats
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Bools, Floats, Rows
 from poi_assets.kernels.topk import largest_per_row
 from poi_assets.models.base import Candidates, Exclusions, Model, Queries
 from poi_assets.models.base.scoring import lookup, pair_dots

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Doubles, Floats, Ints
-from poi_assets.kernels.compiling import helper, inline, kernel, unordered
-from poi_assets.kernels.search import position
-from poi_assets.kernels.sparse import Rows, entries
+from poi_assets.kernels import Doubles, Floats, Ints, Rows, entries, helper, inline, kernel, position
+from poi_assets.kernels.compiling import unordered
 from poi_assets.kernels.sphere import EARTH_RADIUS_KM
 from poi_assets.kernels.vectors import (
     AHEAD,

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Floats, Ints
-from poi_assets.kernels.compiling import kernel
-from poi_assets.kernels.sparse import Rows, pointers
+from poi_assets.kernels import Floats, Ints, Rows, kernel, pointers
 from poi_assets.kernels.topk import nth_largest
 from poi_assets.progress import track
 from poi_assets.threads import in_threads

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Floats, Ints
+from poi_assets.kernels import Floats, Ints
 from poi_assets.models.base import Candidates, Exclusions, Model, Queries
 from poi_assets.models.base.scoring import lookup
 from poi_assets.models.baselines.hourly import HourlyPopularity

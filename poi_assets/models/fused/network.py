@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Floats, Longs
-from poi_assets.kernels.compiling import helper, kernel
+from poi_assets.kernels import Floats, Longs, helper, kernel
 
 MIN_STEPS, MAX_STEPS = 100, 400
 EPOCHS = 30

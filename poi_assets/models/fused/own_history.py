@@ -4,11 +4,8 @@ import numpy as np
 
 from poi_assets.data.dataset import Checkins
 from poi_assets.data.times import DAY, NO_TIME, hour_of_week
+from poi_assets.kernels import Floats, Ints, Longs, Rows, after, helper, kernel
 from poi_assets.kernels.accumulator import Accumulator, borrowed, clear, find, row_of
-from poi_assets.kernels.arrays import Floats, Ints, Longs
-from poi_assets.kernels.compiling import helper, kernel
-from poi_assets.kernels.search import after
-from poi_assets.kernels.sparse import Rows
 from poi_assets.kernels.vectors import prefetch, prefetch_row
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.fused.signals import GROUPINGS, FusionSignals

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from poi_assets.data.dataset import Validation
-from poi_assets.kernels.sparse import pointers
+from poi_assets.kernels import pointers
 from poi_assets.models.base import Pooling
 from poi_assets.models.base.labelled import LabelledQueries, label_queries
 from poi_assets.models.fused.ablation import best_single_model, measure_ablation

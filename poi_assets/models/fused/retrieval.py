@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from poi_assets.data.dataset import Checkins
+from poi_assets.kernels import Doubles, Floats, Ints, Longs, Rows, after, entries, helper, kernel, position
 from poi_assets.kernels.accumulator import Accumulator, borrowed, clear, find
-from poi_assets.kernels.arrays import Doubles, Floats, Ints, Longs
-from poi_assets.kernels.compiling import helper, kernel, unordered
-from poi_assets.kernels.search import after, position
-from poi_assets.kernels.sparse import Rows, entries
+from poi_assets.kernels.compiling import unordered
 from poi_assets.kernels.sphere import EARTH_RADIUS_KM
 from poi_assets.kernels.topk import nth_largest
 from poi_assets.models.base import Candidates, Exclusions

@@ -7,8 +7,8 @@ import numpy as np
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.times import NO_TIME
-from poi_assets.kernels.arrays import Floats, Ints
-from poi_assets.kernels.sparse import Rows, unweighted
+from poi_assets.kernels import Floats, Ints, Rows
+from poi_assets.kernels.sparse import unweighted
 from poi_assets.kernels.sphere import EARTH_RADIUS_KM
 from poi_assets.kernels.topk import largest_per_row
 from poi_assets.models.fused.graph import low_pass, similar_places

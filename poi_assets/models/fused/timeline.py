@@ -6,10 +6,8 @@ import numpy as np
 
 from poi_assets.data.dataset import Checkins, Dataset
 from poi_assets.data.times import DAY, HOUR, HOURS_IN_WEEK, NO_TIME
-from poi_assets.kernels.arrays import Floats, Ints, Longs
-from poi_assets.kernels.compiling import helper, kernel
-from poi_assets.kernels.search import after
-from poi_assets.kernels.sparse import Rows, pointers, prefetch_rows
+from poi_assets.kernels import Floats, Ints, Longs, Rows, after, helper, kernel, pointers
+from poi_assets.kernels.sparse import prefetch_rows
 from poi_assets.kernels.vectors import prefetch
 from poi_assets.models.base import Candidates
 

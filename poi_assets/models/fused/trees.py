@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from poi_assets.kernels.arrays import Floats, Ints, Longs
-from poi_assets.kernels.compiling import helper, kernel
-from poi_assets.kernels.sparse import pointers
+from poi_assets.kernels import Floats, Ints, Longs, helper, kernel, pointers
 from poi_assets.kernels.vectors import trailing_zeros
 
 if TYPE_CHECKING:

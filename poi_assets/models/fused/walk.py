@@ -7,11 +7,9 @@ import numpy as np
 
 from poi_assets.data.dataset import Checkins
 from poi_assets.data.times import DAY, HOUR, NO_TIME
+from poi_assets.kernels import Floats, Ints, Rows, after, entries, helper
 from poi_assets.kernels.accumulator import Accumulator, find, row_of
-from poi_assets.kernels.arrays import Floats, Ints
-from poi_assets.kernels.compiling import helper
-from poi_assets.kernels.search import after
-from poi_assets.kernels.sparse import Rows, entries, prefetch_rows
+from poi_assets.kernels.sparse import prefetch_rows
 from poi_assets.kernels.vectors import AHEAD, prefetch
 from poi_assets.models.fused.signals import GROUPINGS, Groups
 

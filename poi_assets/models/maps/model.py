@@ -10,10 +10,9 @@ from pydantic import Field
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.errors import Unsupported
-from poi_assets.kernels.arrays import Bools, Floats, Ints
+from poi_assets.kernels import Bools, Floats, Ints, Rows
 from poi_assets.kernels.chunks import blocks
 from poi_assets.kernels.radius import Tree, build_tree, covered
-from poi_assets.kernels.sparse import Rows
 from poi_assets.kernels.sphere import chord
 from poi_assets.models.base import Candidates, Model, Queries
 from poi_assets.models.base.scoring import lookup, table_at, weighted_row_sums

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Doubles, Ints
-from poi_assets.kernels.compiling import kernel
+from poi_assets.kernels import Doubles, Ints, kernel
 from poi_assets.kernels.radius import LANES, Neighbourhoods, Tree
 
 TOLERANCE = 1e-9

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Bools, Doubles, Floats, Ints, Longs
-from poi_assets.kernels.compiling import fma_kernel, kernel
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Bools, Doubles, Floats, Ints, Longs, Rows, kernel
+from poi_assets.kernels.compiling import fma_kernel
 from poi_assets.models.base import Candidates
 
 BLOCK = 64

@@ -10,9 +10,8 @@ from pydantic import Field
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.errors import Unsupported
-from poi_assets.kernels.arrays import Doubles, Floats, Ints
+from poi_assets.kernels import Doubles, Floats, Ints, Rows
 from poi_assets.kernels.chunks import row_ranges
-from poi_assets.kernels.sparse import Rows
 from poi_assets.kernels.vectors import padded, padded_zeros
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.tlpmf.ratings import ZeroPool, binary, counted, transposed

@@ -8,8 +8,7 @@ import numpy as np
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.popularity import PopularityScores
 from poi_assets.errors import Unsupported
-from poi_assets.kernels.arrays import Floats
-from poi_assets.kernels.compiling import kernel
+from poi_assets.kernels import Floats, kernel
 from poi_assets.models.base import Candidates, Exclusions, Queries, Timeless
 from poi_assets.models.base.scoring import dots, in_frequented_regions
 from poi_assets.models.tlpmf.factors import Factors, Influence, PmfSettings, TlPmfSettings, fit_factors

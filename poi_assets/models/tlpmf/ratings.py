@@ -7,10 +7,8 @@ import numpy as np
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.environment import threads
-from poi_assets.kernels.arrays import Ints, Longs
+from poi_assets.kernels import Ints, Longs, Rows, kernel, pointers
 from poi_assets.kernels.chunks import row_ranges
-from poi_assets.kernels.compiling import kernel
-from poi_assets.kernels.sparse import Rows, pointers
 from poi_assets.kernels.vectors import AHEAD, prefetch
 from poi_assets.models.tlpmf.solver import Ratings
 from poi_assets.threads import in_threads

@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from poi_assets.environment import threads
-from poi_assets.kernels.arrays import Doubles, Floats, Ints, Longs
+from poi_assets.kernels import Doubles, Floats, Ints, Longs, helper, inline, kernel
 from poi_assets.kernels.chunks import lane_groups, row_ranges, split_evenly
-from poi_assets.kernels.compiling import helper, inline, kernel
 from poi_assets.kernels.vectors import (
     LANES,
     Vector,

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Floats, Ints
-from poi_assets.kernels.compiling import helper, inline, kernel
+from poi_assets.kernels import Floats, Ints, helper, inline, kernel
 from poi_assets.kernels.vectors import AHEAD, LANES, load, log2, log2_of_two, prefetch_row, splat, total
 from poi_assets.models.base import Candidates
 

@@ -6,8 +6,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from poi_assets.environment import threads
-from poi_assets.kernels.arrays import Floats, Ints
-from poi_assets.kernels.compiling import kernel
+from poi_assets.kernels import Floats, Ints, kernel
 from poi_assets.kernels.topk import find_between, set_thresholds, thresholds_for
 from poi_assets.models.topics.interest import Mixtures, match_rows
 from poi_assets.threads import in_threads

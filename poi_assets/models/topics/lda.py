@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from poi_assets.environment import threads
-from poi_assets.kernels.arrays import Doubles, Floats, Ints, Longs
+from poi_assets.kernels import Doubles, Floats, Ints, Longs, Rows, kernel
 from poi_assets.kernels.chunks import lane_groups, split_evenly
-from poi_assets.kernels.compiling import expanded, kernel
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels.compiling import expanded
 from poi_assets.kernels.vectors import (
     LANES,
     Vector,

@@ -10,8 +10,7 @@ from pydantic import Field
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.documents import PoiDocuments, UserDocuments
 from poi_assets.errors import Unsupported
-from poi_assets.kernels.arrays import Bools, Doubles, Floats, Ints, Longs
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Bools, Doubles, Floats, Ints, Longs, Rows
 from poi_assets.kernels.vectors import padded
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.topics import lda

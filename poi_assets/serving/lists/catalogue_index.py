@@ -11,8 +11,7 @@ import polars as pl
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.errors import NotFound
-from poi_assets.kernels.arrays import Bools, Ints
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Bools, Ints, Rows
 
 PLACE_COLUMNS = {
     "poi_id": pl.String,

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from poi_assets.errors import NotFound
-from poi_assets.kernels.arrays import Bools
+from poi_assets.kernels import Bools
 from poi_assets.serving.lists.served_model import Row, ServedModel
 from poi_assets.serving.query import Box, Parameters, UserQuery, UserSearch
 

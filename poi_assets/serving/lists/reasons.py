@@ -5,9 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from poi_assets.kernels.arrays import Bools, Doubles, Ints
-from poi_assets.kernels.compiling import helper, inline, kernel
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Bools, Doubles, Ints, Rows, helper, inline, kernel
 from poi_assets.kernels.sphere import EARTH_RADIUS_KM
 from poi_assets.models.base import Queries
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.privacy import stored_private_places
-from poi_assets.kernels.arrays import Bools
+from poi_assets.kernels import Bools
 from poi_assets.store import warehouse
 from poi_assets.store.home import DatasetHome
 from poi_assets.store.warehouse import Forgotten

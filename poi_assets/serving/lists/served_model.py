@@ -10,9 +10,7 @@ import numpy as np
 from poi_assets.data.dataset import Checkins
 from poi_assets.data.times import NO_TIME
 from poi_assets.errors import NotFound, UserError
-from poi_assets.kernels.arrays import Doubles, Ints
-from poi_assets.kernels.search import listed_in
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Doubles, Ints, Rows, listed_in
 from poi_assets.kernels.sphere import chord_to_km
 from poi_assets.models.base import Model, Queries
 from poi_assets.models.baselines.hourly import HourlyPopularity

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from poi_assets.kernels.arrays import Floats, Ints
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Floats, Ints, Rows
 from poi_assets.kernels.sphere import distance_km
 from poi_assets.models.base import Candidates, Model, Queries
 from poi_assets.models.base.scoring import lookup

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from poi_assets.data.dataset import Checkins
 from poi_assets.data.times import NO_TIME
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Rows
 from poi_assets.kernels.sphere import distance_km
 from poi_assets.models.base import Candidates, Exclusions, Queries
 from poi_assets.models.base.labelled import label_queries

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from poi_assets.data.times import hours_of_week
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Rows
 from poi_assets.kernels.sphere import distance_km
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.fused.features import FEATURES

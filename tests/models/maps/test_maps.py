@@ -6,8 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import ValidationError
 
 from poi_assets.errors import Unsupported
-from poi_assets.kernels import radius
-from poi_assets.kernels.sparse import pointers
+from poi_assets.kernels import pointers, radius
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.base.slots import slot_of_hour
 from poi_assets.models.maps import ranks

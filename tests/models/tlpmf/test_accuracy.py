@@ -5,7 +5,7 @@ from poi_assets.data.documents import describe_pois, describe_users
 from poi_assets.data.ingest import add
 from poi_assets.data.popularity import score_popularity
 from poi_assets.data.prepare import prepare_split
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Rows
 from poi_assets.models.base import Queries
 from poi_assets.models.baselines.counting import Popularity, Visitors
 from poi_assets.models.tlpmf.factors import TlPmfSettings

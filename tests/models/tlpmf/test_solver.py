@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from poi_assets.kernels.sparse import owners, pointers
+from poi_assets.kernels import owners, pointers
 from poi_assets.kernels.vectors import padded, padded_zeros
 from poi_assets.models.tlpmf.ratings import ZeroPool, binary, counted, transposed
 from poi_assets.models.tlpmf.solver import Ratings, solve

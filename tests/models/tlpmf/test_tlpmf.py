@@ -12,7 +12,7 @@ from poi_assets.data.popularity import score_popularity
 from poi_assets.data.synthetic import generate
 from poi_assets.data.times import NO_TIME
 from poi_assets.errors import Unsupported
-from poi_assets.kernels.sparse import Rows, pointers
+from poi_assets.kernels import Rows, pointers
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.baselines.counting import Popularity, Visitors
 from poi_assets.models.tlpmf.factors import PmfSettings, TlPmfSettings

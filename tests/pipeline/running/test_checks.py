@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from poi_assets.data.dataset import Heldout
-from poi_assets.kernels.sparse import Rows
+from poi_assets.kernels import Rows
 from poi_assets.pipeline.planning.graph import Output, Resolver, Trial
 from poi_assets.pipeline.planning.plan import targets_of
 from poi_assets.pipeline.planning.stage import catalog, parameters
