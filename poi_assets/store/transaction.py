@@ -22,7 +22,7 @@ from poi_assets.store.sql import connect, statement
 from poi_assets.store.tables import CHANGES, IMPORT_TABLES, IMPORTS, checksum, files_of, folder_lock, literal
 
 MEMORY_LIMIT = "4GiB"  # DuckDB's share; past it, working tables spill into the scratch folder
-PARQUET = "FORMAT parquet, PARQUET_VERSION v2, WRITE_BLOOM_FILTER false"
+PARQUET = "FORMAT parquet, PARQUET_VERSION v2, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 1000"
 
 
 @dataclass
