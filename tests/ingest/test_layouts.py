@@ -196,6 +196,9 @@ def test_lightgcn_lines_become_pairs(desk, naming):
         ("capri_gowalla", 378_968, 0, 5_628, 31_803, 46_001),
         ("capri_yelp", 285_608, 0, 7_135, 16_621, 46_778),
         ("lightgcn_gowalla", 1_027_370, 0, 29_858, 40_981, 0),
+        ("getnext_nyc", 104_162, 0, 1_075, 5_097, 0),
+        ("recbole_tokyo", 69_401, 0, 1_500, 2_804, 0),
+        ("yelp_fl_gyms", 5_974 + 993, 0, 5_107, 316, 0),
     ],
 )
 def test_real_sets_have_their_published_counts(
@@ -213,6 +216,13 @@ def test_real_sets_have_their_published_counts(
         "Café",
         "Cafés",
     }
+
+
+@pytest.mark.slow
+def test_openstreetmaps_places_join_a_dataset_once(desk, shared_data):
+    desk.add("user,poi\nu,p\n")
+    for _ in range(2):
+        assert ingest.add(desk.dataset, shared_data / "osm_copenhagen", mode="append").facts.pois == 1 + 888
 
 
 def test_new_yorkers_in_weeplaces_drink_coffee_in_the_morning(desk, shared_data):

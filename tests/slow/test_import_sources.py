@@ -43,7 +43,7 @@ def test_postgresql_is_asked_again_with_the_password_from_the_environment(postgr
         "7,100%,2012-04-13 12:00:00,4.5",
         "8,100%,2012-04-14 12:00:00,",
     ]
-    outcomes.append(poi("add", "d", url, "--append", "--query", "SELECT lo_create(1) AS user_id"))
+    outcomes.append(poi("add", "d", url, "--append", "--query", "SELECT * FROM visits FOR UPDATE"))
     assert "read-only" in outcomes[-1].err
     outcomes.append(poi("imports", "d"))
     assert PASSWORD not in str(outcomes)

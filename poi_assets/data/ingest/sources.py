@@ -98,6 +98,8 @@ def understand(
         fresh = {choice.role for choice in mine if choice.declines or choice.find(table) is not None}
         every = [choice for choice in map(Choice.parse, recalled) if choice.role not in fresh] + mine
         if source := _source(entry, OWN if recalled and not table.header else layout, every):
+            if source.layout is OWN:  # the public sets have a few stray bytes, which nobody can vouch for
+                table.require_sure_encoding()
             sources.append(source)
             applied |= {c for c in mine if c.role in TAKES[source.kind] and c.find(table) is not None}
             _remember(reader.chosen, source, mine)

@@ -37,7 +37,7 @@ def report(source: Source, order: str | None, utc: bool, fates: dict[str | None,
         KINDS[source.kind],
         source.layout.family and f"{source.layout.family} layout",
         source.part and f"the {source.part} part",
-        table.encoding,
+        table.encoding != "utf-8" and f"encoding {table.encoding}",
         times and order and f"date order {order}",
         zoneless and f"times without a zone are {'UTC' if utc else 'local'}",
     ]

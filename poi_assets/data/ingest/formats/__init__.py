@@ -1,6 +1,7 @@
 """Any file that users have, as tables of text. The format is told from the content."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -53,15 +54,14 @@ def open_tables(reader: Reader, path: Path, label: str) -> list[Table]:
         if magic[8:12] == b"DUCK":
             return duckdb_tables(reader, path, label)
     packing.check_size(label, path.stat().st_size)
-    encoding, note = detect(reader, path, label)
+    encoding, other = detect(reader, path)
     text = as_utf8(reader, path, encoding)
     with text.open(encoding="utf-8") as file:
         start = file.read(1 << 16)
     if not start.strip():
         raise NotATable(f"{label} is empty.")
-    if is_json(start):
-        return [json_table(reader, text, label, note, start)]
-    return [delimited_table(reader, text, label, note)]
+    table = json_table(reader, text, label, start) if is_json(start) else delimited_table(reader, text, label)
+    return [replace(table, encoding=encoding, other_encoding=other)]
 
 
 def read_table(
@@ -81,6 +81,7 @@ def read_table(
         tables = open_tables(reader, path, path.name)
         if len(tables) != 1 or not (header := tables[0].header):
             raise UserError(f"{path.name} must be one table with the header {', '.join(spellings)}.")
+        tables[0].require_sure_encoding()
         picks = []
         for name, fitting in wanted.items():
             found = [index for index, title in enumerate(header) if plain(title) in fitting]

@@ -31,7 +31,7 @@ Record = tuple[int, str | None, list[str], str | None]
 """A row of the view `source`."""
 
 
-def delimited_table(reader: Reader, path: Path, label: str, encoding: str) -> Table:
+def delimited_table(reader: Reader, path: Path, label: str) -> Table:
     lines = survey(path, label)
     if not (dialect := find_header(lines.head, reader.known_headers, label)):
         raise NotATable(f"{label} is not a table: no tab, comma, semicolon or | divides its lines.")
@@ -52,7 +52,7 @@ def delimited_table(reader: Reader, path: Path, label: str, encoding: str) -> Ta
         return dialect.skip + 1
 
     unended = cells_of(lines.unended, dialect.delimiter) if lines.unended else None
-    return Table(label, "csv", dialect.header, dialect.sample, show, dialect.delimiter, encoding, unended)
+    return Table(label, "csv", dialect.header, dialect.sample, show, dialect.delimiter, unended)
 
 
 def _show_csv(connection: Connection, path: Path, dialect: Dialect, lines: Lines, columns: int) -> None:

@@ -60,8 +60,8 @@ def _accented_cells(path: Path) -> list[bytes]:
     return list(cells)[:SAMPLE_CELLS]
 
 
-def detect(reader: Reader, path: Path, label: str) -> tuple[str, str]:
-    """A file's encoding, and what the summary says of it."""
+def detect(reader: Reader, path: Path) -> tuple[str, str | None]:
+    """A file's encoding, and another that it may well be instead."""
     import chardet
 
     with path.open("rb") as file:
@@ -69,17 +69,16 @@ def detect(reader: Reader, path: Path, label: str) -> tuple[str, str]:
     if b"\0" in head and (wide := chardet.detect(head, compat_names=False)["encoding"] or "").startswith(
         ("utf-16", "utf-32")
     ):
-        return wide, wide.upper()
+        return wide, None
     cells, given = _accented_cells(path), reader.chosen.encoding
     # Detectors rule UTF-8 out at the first cut byte, yet text in another encoding is hardly ever valid UTF-8.
     sound = sum(cell.decode(errors="ignore").encode() == cell for cell in cells)
     if sound == len(cells) or (not given and sound >= len(cells) / 2):
-        return "utf-8", ""
-    encoding = given or _code_page(b" ".join(cells), reader.remembered.encoding or WESTERN, label)
-    return encoding, f"encoding {encoding}"
+        return "utf-8", None
+    return (given, None) if given else _code_page(b" ".join(cells), reader.remembered.encoding or WESTERN)
 
 
-def _code_page(sample: bytes, usual: str, label: str) -> str:
+def _code_page(sample: bytes, usual: str) -> tuple[str, str | None]:
     import chardet
 
     whole_words = re.search(rb"[\x81-\xff].?[\x81-\xff].?[\x81-\xff]", sample)  # as other scripts have
@@ -92,13 +91,8 @@ def _code_page(sample: bytes, usual: str, label: str) -> str:
     lead = scores.get(best, 0) - scores.get(usual, 0)
     as_usual, as_best = (sample.decode(name, "replace") for name in (usual, best))
     if "\ufffd" not in as_usual and (as_usual == as_best or lead < DOUBTFUL_LEAD):
-        return usual
-    if lead >= SURE_LEAD:
-        return best
-    raise UserError(
-        f"{label} is not UTF-8, and too little of it shows which encoding it has. "
-        f"Name it, as in --encoding {best}, or save the file as UTF-8."
-    )
+        return usual, None
+    return (best, None) if lead >= SURE_LEAD else (usual, best)
 
 
 def as_utf8(reader: Reader, path: Path, encoding: str) -> Path:

@@ -25,7 +25,7 @@ def is_json(start: str) -> bool:
     return bool(re.match(r"\s*(\{|\[\s*[{\]])", start)) or sum(line.startswith('{"') for line in lines) > 2
 
 
-def json_table(reader: Reader, path: Path, label: str, encoding: str, start: str) -> Table:
+def json_table(reader: Reader, path: Path, label: str, start: str) -> Table:
     if re.search(r'"type"\s*:\s*"Feature(Collection)?"', start):
         size = path.stat().st_size if '"features"' in start else MAX_LINE_BYTES
         if size > MAX_GEOJSON_BYTES:
@@ -34,12 +34,12 @@ def json_table(reader: Reader, path: Path, label: str, encoding: str, start: str
                 "Write one feature per line, as `jq -c '.features[]'` does."
             )
         features = _as_lines(reader, path, label, statement("readers/geojson"), size)
-        return replace(_lines_table(reader, features, label, encoding), form="geojson")
+        return replace(_lines_table(reader, features, label), form="geojson")
     if start.lstrip().startswith("["):
         path = _as_lines(reader, path, label, statement("readers/json_array"), MAX_LINE_BYTES)
     elif '"spot_categories"' in start[:2000] and not re.match(r"\s*\{.*\}\s*\n\s*\{", start):
-        return _category_tree(path, label, encoding)
-    return _lines_table(reader, path, label, encoding)
+        return _category_tree(path, label)
+    return _lines_table(reader, path, label)
 
 
 def _as_lines(reader: Reader, path: Path, label: str, query: str, largest: int) -> Path:
@@ -63,7 +63,7 @@ def _leaves(record: dict[str, Any], pointer: str = "") -> Iterator[tuple[str, An
             yield here, value
 
 
-def _lines_table(reader: Reader, path: Path, label: str, encoding: str) -> Table:
+def _lines_table(reader: Reader, path: Path, label: str) -> Table:
     lines, records = survey(path, label), []
     for line in lines.head:
         with suppress(ValueError, AttributeError, RecursionError):  # the scan rejects these lines
@@ -85,7 +85,7 @@ def _lines_table(reader: Reader, path: Path, label: str, encoding: str) -> Table
     pointers |= dict(_leaves({key: None for (key,) in later if key not in seen}))
     header = [pointer[1:].replace("/", ".") for pointer in pointers]
     sample = [[str(record.get(pointer) or "") for pointer in pointers] for record in records]
-    return Table(label, "json", header, sample, show, encoding=encoding)
+    return Table(label, "json", header, sample, show)
 
 
 def _branches(node: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[list[str]]:
@@ -95,7 +95,7 @@ def _branches(node: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[lis
         yield from _branches(child, path)
 
 
-def _category_tree(path: Path, label: str, encoding: str) -> Table:
+def _category_tree(path: Path, label: str) -> Table:
     """Gowalla's tree of categories, as a table of each category and its path."""
     try:
         rows = list(_branches(json.loads(path.read_bytes())))
@@ -110,4 +110,4 @@ def _category_tree(path: Path, label: str, encoding: str) -> Table:
         connection.execute(statement("readers/typed"))
         return 1
 
-    return Table(label, "tree", ["category", "category_path"], rows, show, encoding=encoding)
+    return Table(label, "tree", ["category", "category_path"], rows, show)

@@ -47,8 +47,9 @@ class Table:
     If the rows stand on consecutive lines it gives the first, since DuckDB counts rows on one thread only.
     """
     delimiter: str = ""
-    encoding: str = ""  # as the summary tells it, unless it is UTF-8
     unended_row: list[str] | None = None  # the last one, if no line break follows it
+    encoding: str = "utf-8"
+    other_encoding: str | None = None  # which the file may well have instead
     utc_columns: frozenset[str] = frozenset()  # whose type says that their times are UTC
 
     @property
@@ -66,6 +67,13 @@ class Table:
         return ", ".join(map(self.title, range(min(self.width, most)))) + (
             ", ..." if self.width > most else ""
         )
+
+    def require_sure_encoding(self) -> None:
+        if self.other_encoding:
+            raise UserError(
+                f"{self.label} is not UTF-8, and too little of it shows which encoding it has. "
+                f"Save it as UTF-8, or give `poi add` --encoding {self.other_encoding} or {self.encoding}."
+            )
 
     def values(self, index: int) -> list[str]:
         """A column's first values, empty ones aside."""

@@ -44,7 +44,7 @@ def workbook_tables(reader: Reader, path: Path, label: str) -> list[Table]:
                 saved := reader.new_file(), include_header=False
             )
             with suppress(NotATable):
-                tables.append(delimited_table(reader, as_utf8(reader, saved, "utf-8"), f"{label}:{name}", ""))
+                tables.append(delimited_table(reader, as_utf8(reader, saved, "utf-8"), f"{label}:{name}"))
     if not tables:
         raise NotATable(f"{label} has no sheet with a table.")
     return tables
