@@ -11,7 +11,6 @@ from poi_assets.kernels import Rows, topk
 from poi_assets.kernels.sphere import EARTH_RADIUS_KM, unit_vectors
 from poi_assets.kernels.vectors import padded
 from poi_assets.models.base import Candidates
-from poi_assets.models.base.scoring import pair_dots
 from poi_assets.models.fused.geometry import WIDTHS_KM, nearness
 from poi_assets.models.tlpmf.solver import Ratings, solve
 from poi_assets.models.topics import lda
@@ -64,13 +63,13 @@ def plain_solve(ratings: Ratings, fixed: np.ndarray, rows: np.ndarray) -> None:
 
 
 @plain
-def plain_pairs(left: np.ndarray, right: np.ndarray, poi: np.ndarray, logarithms: bool) -> np.ndarray:
+def plain_matches(left: np.ndarray, right: np.ndarray, poi: np.ndarray) -> np.ndarray:
     scores = np.zeros(poi.shape, F32)
     for q in range(len(poi)):
         for j in range(poi.shape[1]):
             a, b, total = left[q], right[np.uint32(poi[q, j])], F32(0)
             for d in range(len(a)):
-                total += (a[d] + b[d]) * np.log2(a[d] + b[d]) if logarithms else a[d] * b[d]
+                total += (a[d] + b[d]) * np.log2(a[d] + b[d])
             scores[q, j] = total
     return scores
 
@@ -78,17 +77,24 @@ def plain_pairs(left: np.ndarray, right: np.ndarray, poi: np.ndarray, logarithms
 @plain
 def plain_nearness(own: np.ndarray, poi: np.ndarray, xyz: np.ndarray) -> np.ndarray:
     features = np.zeros((*poi.shape, 9), F32)
+    w0, w1, w2, w3 = ((np.array(WIDTHS_KM) / EARTH_RADIUS_KM) ** 2).astype(F32)
     for q in range(len(poi)):
         x, y, z = xyz[own[q]].T.astype(F32).copy()
         for j in range(poi.shape[1]):
             a, b, c = F32(xyz[poi[q, j], 0]), F32(xyz[poi[q, j], 1]), F32(xyz[poi[q, j], 2])
-            for k, km in enumerate(WIDTHS_KM):
-                width, evenly, weighted, least = F32((km / EARTH_RADIUS_KM) ** 2), F32(0), F32(0), F32(4)
-                for i in range(len(x)):
-                    square = (x[i] - a) ** 2 + (y[i] - b) ** 2 + (z[i] - c) ** 2
-                    near, least = width / (width + square), min(least, square)
-                    evenly, weighted = evenly + near, weighted + near * x[i]
-                features[q, j, k], features[q, j, 4 + k], features[q, j, 8] = evenly, weighted, least
+            p0 = p1 = p2 = p3 = v0 = v1 = v2 = v3 = F32(0)
+            least = F32(4)
+            for i in range(len(x)):
+                square = (x[i] - a) ** 2 + (y[i] - b) ** 2 + (z[i] - c) ** 2
+                k0, k1, k2, k3 = (
+                    w0 / (w0 + square),
+                    w1 / (w1 + square),
+                    w2 / (w2 + square),
+                    w3 / (w3 + square),
+                )
+                p0, p1, p2, p3, least = p0 + k0, p1 + k1, p2 + k2, p3 + k3, min(least, square)
+                v0, v1, v2, v3 = v0 + k0 * x[i], v1 + k1 * x[i], v2 + k2 * x[i], v3 + k3 * x[i]
+            features[q, j] = p0, p1, p2, p3, v0, v1, v2, v3, least
     return features
 
 
@@ -131,8 +137,7 @@ def main() -> None:
             lambda: solve(ratings, right, solved, WIDTH, 3.0, False),
             lambda: plain_solve(ratings, right, solved),
         ),
-        ("interest match", lambda: matches(*mixtures, pairs), lambda: plain_pairs(left, right, poi, True)),
-        ("dot products", lambda: pair_dots(left, right, pairs), lambda: plain_pairs(left, right, poi, False)),
+        ("interest match", lambda: matches(*mixtures, pairs), lambda: plain_matches(left, right, poi)),
         ("nearness", lambda: nearness(rows_of(own), pairs, xyz), lambda: plain_nearness(own, poi, xyz)),
         ("top 20", lambda: largest(scores, True), lambda: largest(scores, False)),
     ):

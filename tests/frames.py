@@ -4,7 +4,7 @@ import polars as pl
 
 from poi_assets.data.prepare import split_tables
 from poi_assets.data.privacy import PrivacySettings
-from poi_assets.data.settings import FilterSettings, Portion, SplitSettings
+from poi_assets.data.settings import EventSettings, FilterSettings, Portion, SplitSettings
 from poi_assets.store.sql import connect
 
 TEXT, NUMBER = pl.lit(None, pl.String), pl.lit(None, pl.Float64)
@@ -14,8 +14,11 @@ CHECKINS = {
     "local_time": pl.lit(None, pl.Datetime("us")),
     "visits": pl.lit(1.0),
     "part": TEXT,
+    "event": pl.lit("visit"),
+    "rating": NUMBER,
+    "text": TEXT,
 }
-POIS = dict.fromkeys(("name", "category", "category_path", "region", "timezone"), TEXT) | {
+POIS = dict.fromkeys(("name", "category", "category_path", "region", "timezone", "text"), TEXT) | {
     "lat": NUMBER,
     "lon": NUMBER,
     "tags": pl.lit([], pl.List(pl.String)),
@@ -32,7 +35,7 @@ def _completed(frame, defaults):
 
 
 def split_of(checkins, pois=None, friendships=None, split="standard", part="train", **settings):
-    """Columns are named as in the warehouse; only ids are needed. Settings: filters, privacy, splitting."""
+    """Columns are the warehouse's; only ids are needed. Settings: events, filters, privacy, splitting."""
     checkins = _completed(checkins, CHECKINS)
     pois = checkins.select("poi_id").unique() if pois is None else pois
     nobody = pl.DataFrame(schema={"user_id": pl.String, "friend_id": pl.String})
@@ -43,7 +46,9 @@ def split_of(checkins, pois=None, friendships=None, split="standard", part="trai
     return split_tables(
         database,
         tuple(checkins["part"].drop_nulls().unique()),
+        (1, 5),
         Portion(split=split, part=part),
+        settings.get("events", EventSettings()),
         settings.get("filters", FilterSettings()),
         settings.get("privacy", PrivacySettings()),
         settings.get("splitting", SplitSettings()),

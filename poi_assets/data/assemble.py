@@ -7,7 +7,7 @@ from poi_assets.data.dataset import Checkins, Dataset, frequented, places_by_reg
 from poi_assets.data.privacy import PrivacySettings
 from poi_assets.data.spatial_index import build_spatial_index, spatial_order
 from poi_assets.data.times import HOURS_IN_WEEK, NO_TIME, hours_of_week
-from poi_assets.kernels import Ints, Rows, pointers
+from poi_assets.kernels import Ints, Longs, Rows, pointers
 from poi_assets.kernels.sphere import unit_vectors
 
 TRAIN, VALIDATION, TEST = range(3)
@@ -33,6 +33,19 @@ def _people_by_hour(checkins: Checkins, n_pois: int) -> Rows:
     return Rows.from_pairs(cell // HOURS_IN_WEEK, cell % HOURS_IN_WEEK, n_pois)
 
 
+def _opinions(rows: pl.DataFrame, user: Longs, n_users: int) -> list[Rows]:
+    """Saves, dislikes and ratings. A dislike stands until its author saves, likes or praises the place."""
+    interest, rating = pl.col("interest"), pl.col("rating")
+    by_pair = rows.filter((interest != 0) | rating.is_not_null()).group_by("person", "poi")
+    pairs = by_pair.agg(interest.max(), rating.drop_nulls().last(), disliked=interest.last() < 0)
+    kinds = (
+        pairs.filter(interest > 0, ~pl.col("disliked")).select("person", "poi", interest),
+        pairs.filter("disliked").select("person", "poi", "disliked"),
+        pairs.drop_nulls("rating").select("person", "poi", rating),
+    )
+    return [Rows.from_pairs(user[one[:, 0]], one[:, 1], n_users, one[:, 2]) for one in kinds]
+
+
 def assemble(
     rows: pl.DataFrame,
     people: pl.DataFrame,
@@ -44,9 +57,9 @@ def assemble(
 
     `places` has the columns `rule` and `basic` of `privacy.private_places`.
     """
-    sizes = np.bincount(rows["person"], minlength=len(people))
-    present = sizes > 0
-    columns = (rows[name].to_numpy(writable=True) for name in ("poi", "time", "visits"))
+    present, went = np.bincount(rows["person"], minlength=len(people)) > 0, rows.filter(pl.col("visits") > 0)
+    sizes, user = np.bincount(went["person"], minlength=len(people)), np.cumsum(present) - 1
+    columns = (went[name].to_numpy(writable=True) for name in ("poi", "time", "visits"))
     checkins = Checkins(pointers(sizes[present]), *columns)
     visits = checkins.totals()
     n_visitors = np.bincount(visits.indices, minlength=len(places)).astype(np.float32)
@@ -56,8 +69,9 @@ def assemble(
     everywhere = np.ones(len(places), np.bool_)
     shared, timed = (~hidden, well_known) if privacy.strict else (everywhere, everywhere)
 
+    saves, dislikes, ratings = _opinions(rows, user, visits.height)
     pairs = friends.to_numpy().reshape(-1, 2).astype(np.int32)
-    pairs = (np.cumsum(present) - 1)[pairs[present[pairs].all(axis=1)]]
+    pairs = user[pairs[(sizes[pairs] > 0).all(axis=1)]]
     links = Rows.from_pairs(pairs.ravel(), pairs[:, ::-1].ravel(), visits.height)
 
     region, xyz = _numbered(places["region"]), unit_vectors(places["lat"], places["lon"])
@@ -78,6 +92,9 @@ def assemble(
         spatial_index=build_spatial_index(xyz, region, n_visitors),
         checkins=checkins,
         visits=visits,
+        saves=saves.in_columns(shared),
+        dislikes=dislikes,
+        ratings=ratings,
         visitors=visits.in_columns(shared).transposed(len(places)),
         hours=_people_by_hour(checkins.at(timed), len(places)),
         friends=links._replace(values=np.ones_like(links.values)),
@@ -87,12 +104,17 @@ def assemble(
     )
 
 
-def hold_out(rows: pl.DataFrame, part: int, people: pl.DataFrame, data: Dataset) -> pl.DataFrame:
-    """One part's rows as `Heldout` holds them. `user_checkins` counts all the rows given."""
-    total = np.bincount(rows["person"], rows["visits"], len(people))
+def hold_out(rows: pl.DataFrame, part: int, people: pl.DataFrame, data: Dataset) -> list[pl.DataFrame]:
+    """One part's visits and ratings, as `Heldout` holds them. `user_checkins` counts all the rows given."""
+    counted = pl.when(pl.col("visits") > 0).then("visits").otherwise(pl.col("rating").is_not_null())
+    total = np.bincount(rows["person"], rows.select(counted).to_series(), len(people))
     users = data.users.with_columns(user=pl.int_range(pl.len(), dtype=pl.Int32))
     people = people.join(users, on="user_id", how="left", maintain_order="left").select(
         "user_id", pl.col("user").fill_null(-1), "tuning", user_checkins=pl.Series(total).cast(pl.Int64)
     )
     held = rows.filter(pl.col("part") == part)
-    return people[held["person"]].hstack(held.select("poi", "time", "visits", "seq"))
+    visits, rated = held.filter(pl.col("visits") > 0), held.drop_nulls("rating")
+    return [
+        people[visits["person"]].hstack(visits.select("poi", "time", "visits", "seq")),
+        people[rated["person"]].hstack(rated.select("poi", "rating")),
+    ]

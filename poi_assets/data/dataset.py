@@ -69,17 +69,17 @@ def frequented(explored: Rows) -> Rows:
 class Dataset:
     """The catalogue, and the check-ins that one fit may see.
 
-    Users are those with a visible check-in, in id order. POIs are the whole catalogue, ordered by region
+    Users are those with a visible event, in id order. POIs are the whole catalogue, ordered by region
     and then in kd-tree order, so a region is one range and near places have near indices.
 
     `checkins` and `visits` are for reading a person's own history. Whatever reaches another person is read
-    from `shared_visits`, `shared_checkins`, `visitors` and `hours`.
+    from `shared_visits`, `shared_taste`, `shared_checkins`, `visitors` and `hours`.
     """
 
     users: pl.DataFrame
     """user_id"""
     pois: pl.DataFrame
-    """poi_id, name, lat, lon, category, category_path (joined by ">"), tags, region, timezone"""
+    """poi_id, name, lat, lon, category, category_path (joined by ">"), tags, region, timezone, keywords"""
     region_names: list[str]
     region_start: Longs
     """Region r holds the POIs from region_start[r] up to region_start[r + 1]."""
@@ -103,6 +103,12 @@ class Dataset:
     checkins: Checkins
     visits: Rows
     """user × POI visit counts."""
+    saves: Rows
+    """user × POI: the weights of saves, likes and other events that show taste without a visit."""
+    dislikes: Rows
+    """user × POI: the places that a user must not be offered."""
+    ratings: Rows
+    """user × POI: each latest rating, from 0 to 1."""
     visitors: Rows
     """POI × user: `shared_visits`, transposed."""
     hours: Rows
@@ -126,6 +132,24 @@ class Dataset:
     def shared_visits(self) -> Rows:
         return self.visits.in_columns(self.shares_visits)
 
+    @cached_property
+    def shared_taste(self) -> Rows:
+        """user × POI: shared visits and saves."""
+        return self.shared_visits.plus(self.saves)
+
+    @cached_property
+    def interested(self) -> Longs:
+        """The users per POI in `shared_taste`."""
+        return (
+            np.bincount(self.shared_taste.indices, minlength=self.n_pois)
+            if len(self.saves.indices)
+            else self.visitors.sizes
+        )
+
+    @property
+    def has_ratings(self) -> bool:
+        return bool(len(self.ratings.indices))
+
     @property
     def shared_checkins(self) -> Checkins:
         return self.checkins.at(self.shares_times)
@@ -144,6 +168,8 @@ class Heldout:
     """user_id; user (the Dataset's index, -1 if it has not seen them); poi; time; visits; seq;
     user_checkins (the user's total; for validation, leaving out the test part);
     tuning (true for the fifth of users, chosen by hash, whose validation visits no model learns from)"""
+    ratings: pl.DataFrame
+    """The same columns of a user; poi; rating, from 0 to 1. Dislikes are among them."""
 
 
 @dataclass(frozen=True)
@@ -168,3 +194,5 @@ class Split:
     """The check-ins that the filters left, counted before they were split."""
     seen: pl.DataFrame
     """seq: the warehouse's number of each check-in in `data`."""
+    unweighted: dict[str, int]
+    """The rows of each event that was left out for want of a weight."""

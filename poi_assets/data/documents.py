@@ -1,13 +1,20 @@
-"""Bags of words: a POI's from its tags and categories, a user's from the POIs they visited."""
+"""Bags of words: a POI's from its tags, categories and text, a user's from the POIs they visited."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from duckdb import DuckDBPyConnection
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.kernels import Bools, Ints, Longs, Rows, pointers
+from poi_assets.store.sql import connect, statement
 
+KEYWORDS = 30
+"""The most words that a place's tips, reviews and description add to its document."""
+MIN_WRITERS = 3
+"""A word that fewer people wrote could be traced to one of them, and is never kept."""
+CONTRACTIONS = ("ive", "id", "dont", "didnt", "doesnt", "isnt", "wasnt", "wont", "youre", "youll", "theyre")
 STOP_WORDS = """
     a about all also am an and any are as at be been but by can did do does for from had has have he her here
     him his how i if im in into is it its just me my no nor not of on or our she so some than that the their
@@ -19,7 +26,7 @@ STOP_WORDS = """
 @dataclass(frozen=True)
 class PoiDocuments:
     vocabulary: pl.DataFrame
-    """term: those of the POIs with shared visits, in order."""
+    """term: those of the POIs with a shared visit or save, in order."""
     counts: Rows
     """document × term. POIs with the same words share one document."""
     document: Ints
@@ -49,16 +56,25 @@ class UserDocuments:
     """user × term"""
 
 
-def describe_pois(data: Dataset) -> PoiDocuments:
-    from poi_assets.store.sql import connect, statement  # serving never needs DuckDB
+def keywords(database: DuckDBPyConnection) -> pl.DataFrame:
+    """place, keywords: from the text that a split's visible part holds."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+    database.execute(statement("documents/macros"))
+    stop_words = sorted({*STOP_WORDS, *ENGLISH_STOP_WORDS, *CONTRACTIONS})
+    options = {"stop_words": stop_words, "min_writers": MIN_WRITERS, "most": KEYWORDS}
+    return database.sql(statement("documents/keywords"), params=options).pl()
+
+
+def describe_pois(data: Dataset) -> PoiDocuments:
     pois = data.pois.select(
         pl.col("category", "category_path").cast(pl.String).str.normalize("NFKC"),
-        pl.col("tags").cast(pl.List(pl.String)).list.eval(pl.element().str.normalize("NFKC")),
+        pl.concat_list("tags", "keywords").list.eval(pl.element().str.normalize("NFKC")),
         poi=np.arange(data.n_pois, dtype=np.int32),
-        visited=data.visitors.sizes > 0,
+        visited=data.interested > 0,
     )
     with connect() as db:
+        db.execute(statement("documents/macros"))
         db.register("pois", pois)
         terms = db.sql(statement("documents/poi_terms"), params={"stop_words": STOP_WORDS}).pl()
     mentions = terms["pois"].explode().drop_nulls().to_numpy()
@@ -80,4 +96,4 @@ def _distinct(rows: Rows, width: int) -> tuple[Ints, Ints]:
 
 
 def describe_users(data: Dataset, pois: PoiDocuments) -> UserDocuments:
-    return UserDocuments(pois.gathered(data.shared_visits))
+    return UserDocuments(pois.gathered(data.shared_taste))

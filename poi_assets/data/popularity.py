@@ -7,6 +7,7 @@ import polars as pl
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.kernels import Floats
+from poi_assets.store.sql import connect, statement
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,6 @@ class PopularityScores:
 
 
 def score_popularity(data: Dataset) -> PopularityScores:
-    from poi_assets.store.sql import connect, statement  # serving never needs DuckDB
-
     checkins = np.bincount(data.visits.indices, data.visits.values, data.n_pois)
     pois = pl.DataFrame(
         {"region": data.region, "people": data.visitor_counts.astype(np.int64), "checkins": checkins}

@@ -5,10 +5,18 @@ from duckdb import DuckDBPyConnection
 
 from poi_assets.data.assemble import TEST, TRAIN, VALIDATION, assemble, hold_out, order_places
 from poi_assets.data.dataset import Heldout, Split, Validation
+from poi_assets.data.documents import keywords
 from poi_assets.data.filters import apply_filters
 from poi_assets.data.privacy import PrivacySettings, private_places
 from poi_assets.data.regions import with_regions
-from poi_assets.data.settings import FilterSettings, PartName, Portion, SplitName, SplitSettings
+from poi_assets.data.settings import (
+    EventSettings,
+    FilterSettings,
+    PartName,
+    Portion,
+    SplitName,
+    SplitSettings,
+)
 from poi_assets.data.times import NO_TIME
 from poi_assets.errors import Unsupported
 from poi_assets.progress import reporter
@@ -18,8 +26,10 @@ from poi_assets.store.sql import statement
 
 
 def _divide(database: DuckDBPyConnection, rule: str, settings: SplitSettings, parts: tuple[str, ...]) -> int:
-    """Make the table `parted`: `kept`, with each check-in's part. Gives the rows of `kept`."""
-    rows, timed = database.execute("SELECT count(*), count(instant) FROM kept").fetchall()[0]
+    """Make the table `parted`: `kept`, with each check-in's part. Gives how many are visits."""
+    [(rows, timed)] = database.execute(
+        "SELECT count(*) FILTER (visits > 0), count(instant) FROM kept"
+    ).fetchall()
     seed = {"seed": settings.seed}
     if not rows:
         raise Unsupported("the filters leave no check-ins")
@@ -45,17 +55,28 @@ def _divide(database: DuckDBPyConnection, rule: str, settings: SplitSettings, pa
     return rows
 
 
+def _with_keywords(database: DuckDBPyConnection, places: pl.DataFrame, hidden: pl.DataFrame) -> pl.DataFrame:
+    none = pl.lit([], pl.List(pl.String))
+    if not database.execute(statement("documents/any_text")).fetchall():
+        return places.with_columns(keywords=none)
+    database.register("hidden", hidden)
+    places = places.join(keywords(database), on="place", how="left", maintain_order="left")
+    return places.with_columns(pl.col("keywords").fill_null(none))
+
+
 def split_tables(
     database: DuckDBPyConnection,
     parts: tuple[str, ...],
+    scale: tuple[float, float] | None,
     portion: Portion,
+    events: EventSettings,
     filters: FilterSettings,
     privacy: PrivacySettings,
     settings: SplitSettings,
 ) -> Split:
     """Filter and split the tables checkins, pois and friendships, and lay out what the portion may see.
 
-    `parts` are those that the check-ins bring with them. The connection is closed.
+    `parts` and `scale` are the check-ins' own parts and rating scale. The connection is closed.
     """
     portion = portion.resolved(parts)
     rule = "full" if portion.part == "full" else portion.split
@@ -67,8 +88,13 @@ def split_tables(
     places = places.with_columns(place=pl.int_range(pl.len(), dtype=pl.Int32))
     database.register("places", places.select("poi_id", "place"))
     reached(15)
-    for sql in (statement("split/draw"), statement("filter/people"), statement("filter/kept")):
-        database.execute(sql)
+    database.register(
+        "event_weights", pl.DataFrame(events.weights(), ["event", "weight", "is_visit"], orient="row")
+    )
+    unweighted = dict(database.execute(statement("filter/unweighted")).fetchall())
+    database.execute(statement("split/draw"))
+    database.execute(statement("filter/people"))
+    database.execute(statement("filter/kept"), {"scale": scale if events.ratings else None})
     reached(30)
     places, removed = apply_filters(database, places, filters)
     total = _divide(database, rule, settings, parts)
@@ -82,6 +108,7 @@ def split_tables(
     database.execute(statement("privacy/split"))
     hidden = private_places(database, privacy, places["place"].clear())
     places = places.join(hidden, left_on="place", right_on="poi_id", how="left", maintain_order="left")
+    places = _with_keywords(database, places, hidden)
     rows = database.sql(statement("split/ordered"), params={"no_time": NO_TIME}).pl()
     people = database.sql("SELECT * FROM people ORDER BY person").pl()
     friends = database.sql(statement("split/friends")).pl()
@@ -91,17 +118,16 @@ def split_tables(
     places, rows = order_places(places, rows)
     reached(80)
     visible = rows.filter(pl.col("part") <= seen)
-    if visible.is_empty():
+    seen_visits = visible.filter(pl.col("visits") > 0).select("seq")
+    if seen_visits.is_empty():
         raise Unsupported(f"the {rule} split leaves no check-ins to train on")
     data = assemble(visible, people, places, friends, privacy)
     reached(100)
     unseen = rows.filter(pl.col("part") <= VALIDATION) if seen == TRAIN else rows.clear()
-    validation = Validation(hold_out(unseen, VALIDATION, people, data))
-    test = Heldout(hold_out(rows, TEST, people, data))
-    by_rule = places.filter(data.private)["rule"].value_counts()
-    return Split(
-        data, validation, test, rule, removed, dict(sorted(by_rule.iter_rows())), total, visible.select("seq")
-    )
+    validation = Validation(*hold_out(unseen, VALIDATION, people, data))
+    test = Heldout(*hold_out(rows, TEST, people, data))
+    by_rule = dict(sorted(places.filter(data.private)["rule"].value_counts().iter_rows()))
+    return Split(data, validation, test, rule, removed, by_rule, total, seen_visits, unweighted)
 
 
 def prepare_split(
@@ -112,8 +138,9 @@ def prepare_split(
     privacy: PrivacySettings | None = None,
 ) -> Split:
     """One part of a split of a dataset, outside the pipeline."""
-    settings = filters or FilterSettings(), privacy or PrivacySettings(), SplitSettings()
+    settings = EventSettings(), filters or FilterSettings(), privacy or PrivacySettings(), SplitSettings()
     with warehouse.read(dataset) as database:
+        facts = warehouse.facts_of(database)
         return split_tables(
-            database, warehouse.facts_of(database).parts, Portion(split=split, part=part), *settings
+            database, facts.parts, facts.rating_scale, Portion(split=split, part=part), *settings
         )

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from poi_assets.settings import Settings
 
@@ -46,6 +46,35 @@ class FilterSettings(Settings):
 
     def tag(self) -> str:
         return "cut" if self != FilterSettings(regions=self.regions) else ""
+
+
+Weight = Annotated[float, Field(ge=-100, le=100)]
+
+
+class EventSettings(Settings):
+    """A weight for each event. Above 0 it shows taste, below 0 it rules the place out, and 0 ignores it."""
+
+    section = "events"
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Weight]
+    """The weights of the user's own words."""
+
+    visit: Weight = Field(1, gt=0)
+    like: Weight = 1
+    save: Weight = 0.5
+    dislike: Weight = Field(-1, le=0)
+    hide: Weight = Field(-1, le=0)
+    count_as_visits: tuple[str, ...] = ()
+    """The user's own words that mean someone went there. Their weight is 1 unless it is given."""
+    ratings: bool = True
+    """Whether real ratings, where there are some, take the place of visit counts as what is predicted."""
+
+    def weights(self) -> list[tuple[str, float, bool]]:
+        """Each event that counts, its weight, and whether it is a visit."""
+        visits = {word.lower() for word in ("visit", *self.count_as_visits)} - {"dislike", "hide"}
+        given = {word.lower(): value for word, value in self if word not in ("count_as_visits", "ratings")}
+        weights = dict.fromkeys(visits, 1.0) | given
+        return [(event, weight, event in visits and weight > 0) for event, weight in sorted(weights.items())]
 
 
 class SplitSettings(Settings):

@@ -14,7 +14,7 @@ from poi_assets.evaluation.measures import MAIN, Measure
 from poi_assets.evaluation.statistics import Interval, estimate, intervals, measures_of, pool
 from poi_assets.evaluation.study import External, Result, Study
 
-CONDITIONS = ("filters", "privacy", "split", "evaluation")
+CONDITIONS = ("events", "filters", "privacy", "split", "evaluation")
 """The sections of an experiment that change what is asked, not who answers."""
 
 FOLDS = "folds"

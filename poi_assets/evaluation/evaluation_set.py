@@ -42,21 +42,33 @@ class EvaluationSet:
     def data(self) -> Dataset:
         return self.split.data
 
+    def _of_scored_users(self, frame: str) -> pl.DataFrame:
+        held = self.split.validation if self.part == "train" else self.split.test
+        rows = getattr(held, frame).filter(pl.col("user_checkins") >= self.settings.min_checkins)
+        return rows.filter("tuning") if self.part == "train" else rows
+
+    def _with_person(self, frame: str) -> pl.DataFrame:
+        persons = self.people.select("user_id", person=pl.int_range(pl.len(), dtype=pl.Int32))
+        return self._of_scored_users(frame).join(persons, on="user_id", maintain_order="left")
+
     @cached_property
     def checkins(self) -> pl.DataFrame:
         """The held-out check-ins of the users who are scored, with their row in `people` as `person`."""
-        rows = (
-            self.split.validation.checkins.filter("tuning")
-            if self.part == "train"
-            else self.split.test.checkins
-        )
-        rows = rows.filter(pl.col("user_checkins") >= self.settings.min_checkins)
-        return rows.with_columns(person=pl.col("user_id").rle_id().cast(pl.Int32))
+        return self._with_person("checkins")
+
+    @cached_property
+    def ratings(self) -> Rows:
+        """person × POI: each latest held-out rating."""
+        rows = self._with_person("ratings").unique(["person", "poi"], keep="last")
+        return Rows.from_pairs(rows["person"], rows["poi"], len(self.user), rows["rating"])
 
     @cached_property
     def people(self) -> pl.DataFrame:
         """user_id, user, and what the fit saw of them: their `checkins` and their top `region`."""
-        people = self.checkins.filter(pl.col("person").is_first_distinct()).select("user_id", "user")
+        people = pl.concat(
+            self._of_scored_users(frame)["user_id", "user"] for frame in ("checkins", "ratings")
+        )
+        people = people.unique().sort("user_id")
         user = people["user"].to_numpy().astype(np.int32)
         regions = self.data.frequented.take(user)
         order = np.lexsort((-regions.values, regions.owners))

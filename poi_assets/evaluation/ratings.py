@@ -19,24 +19,29 @@ PAIRS_PER_BLOCK = 1 << 18
 @runtime_checkable
 class Rater(Protocol):
     def predict(self, queries: Queries, candidates: Candidates) -> Floats:
-        """The expected scaled count of each pair. Raises Unsupported if it was not fitted to counts."""
+        """The expected rating of each pair, from 0 to 1. Unsupported if it was fitted to binary ones."""
 
 
 def score_rating(eval_set: EvaluationSet, model: Model) -> QueryMetrics:
-    """Squared errors on counts scaled by (x − 1)/(max − 1), beside those of the training mean."""
-    trained = eval_set.data.visits.values.astype(np.float64)
-    span = trained.max(initial=1) - 1
+    """Squared errors on ratings from 0 to 1, beside those of the training mean.
+
+    They are the real ratings where there are some, or else visit counts scaled by (x − 1)/(max − 1).
+    """
+    data = eval_set.data
+    pairs, trained, low, span = eval_set.ratings, data.ratings.values.astype(np.float64), 0, 1.0
+    if not data.has_ratings:
+        pairs, trained, low = eval_set.visited, data.visits.values.astype(np.float64), 1
+        span = trained.max(initial=1) - 1
     if not span:
         raise Unsupported("every visit count is 1")
     if not isinstance(model, Rater):
         raise Unsupported("the model ranks places, and predicts no rating")
-    pairs = eval_set.visited
-    asked = eval_set.sample(len(pairs.indices), "a check-in")
-    person, rating = pairs.owners[asked], (pairs.values[asked] - 1) / span
+    asked = eval_set.sample(len(pairs.indices), "a rating" if data.has_ratings else "a check-in")
+    person, rating = pairs.owners[asked], (pairs.values[asked] - low) / span
     persons, sizes = np.unique(person, return_counts=True)
     candidates = Candidates.separate(pointers(sizes), pairs.indices[asked])
     predicted = model.predict(Queries.of(eval_set.data, eval_set.user[persons], revisits=True), candidates)
-    errors = {"rmse": predicted - rating, "mean_rmse": (trained.mean() - 1) / span - rating}
+    errors = {"rmse": predicted - rating, "mean_rmse": (trained.mean() - low) / span - rating}
     return QueryMetrics(
         person, {Measure("rating", name): e**2 for name, e in errors.items()}, len(pairs.indices)
     )

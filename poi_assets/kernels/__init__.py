@@ -1,4 +1,4 @@
-"""Compiled building blocks that know nothing of recommending. What nearly every kernel needs is named here."""
+"""Compiled building blocks that know nothing of recommending. The commonest are named here."""
 
 from poi_assets.kernels.arrays import Bools, Doubles, Floats, Ints, Longs
 from poi_assets.kernels.compiling import helper, inline, kernel

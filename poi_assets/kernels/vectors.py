@@ -16,7 +16,7 @@ from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from poi_assets.kernels.arrays import Floats
-from poi_assets.kernels.compiling import inline
+from poi_assets.kernels.compiling import inline, unordered
 
 LANES = 8
 LINE = 16
@@ -139,6 +139,15 @@ def prefetch_row(rows: np.ndarray, i: int) -> None:
     """Start reading one row of a matrix into the cache."""
     for first in range(0, rows.shape[1], LINE):
         prefetch(rows, i * rows.shape[1] + first)
+
+
+@unordered
+def dot(left: Floats, right: Floats) -> np.float32:
+    """Numba vectorises this as well as the operations here do."""
+    product = np.float32(0)
+    for i in range(len(left)):
+        product += left[i] * right[i]
+    return product
 
 
 @_operation(types.UniTuple(vector, LANES), types.Array, types.Array, types.intp)

@@ -27,7 +27,7 @@ def surroundings(queries: Queries) -> Candidates:
     """Each query's own places, their neighbours, its regions' most visited, and friends' places."""
     data = queries.data
     point = np.empty((0, 3)) if queries.point is None else queries.point
-    people = queries.visits, queries.friends, data.visits
+    people = queries.taste, queries.friends, data.visits
     return Candidates.separate(
         *_surroundings(data.spatial_index, data.region, data.region_start, point, *people)
     )

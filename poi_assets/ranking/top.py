@@ -42,6 +42,8 @@ def _exclusions(
 ) -> Exclusions:
     data = queries.data
     visited = Rows.empty(len(queries)) if queries.revisits else queries.visits
+    if len(data.dislikes.indices):
+        visited = visited.plus(data.dislikes.take(queries.user))
     return Exclusions(
         visited if banned is None else visited.plus(banned),
         # A visit that the query merely claims must not open a private place.
@@ -104,8 +106,9 @@ def top_n(
 ) -> tuple[Ints, Floats]:
     """Each query's n best places and their scores, best first. A short list ends in -1.
 
-    `among` (ascending) limits the places for all the queries, and `banned` for each. Visited places are
-    banned unless the queries allow revisits. `private` replaces the dataset's own mask.
+    `among` (ascending) limits the places for all the queries, and `banned` for each. Disliked places are
+    banned, and so are visited ones unless the queries allow revisits.
+    `private` replaces the dataset's own mask.
     """
     places = _everywhere(queries.data.n_pois)[0] if among is None else among
     if not len(queries) or not len(places):

@@ -18,7 +18,7 @@ TASKS = {
     "next": "Predicting the next visit",
     "any_place": "Top N with revisits allowed",
     "cold_start": "Places nobody had visited",
-    "rating": "Predicting visit counts",
+    "rating": "Predicting ratings",
     "relative_rank": "Relative rank (sampled negatives)",
 }
 

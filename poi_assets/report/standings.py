@@ -17,8 +17,8 @@ PROTOCOLS = {
     "any_place": "Each user's list ranks the whole catalogue. The truth is every place in their test part.",
     "cold_start": "Each user's list ranks only the places with no training visit. "
     "The truth is those of them in the user's test part.",
-    "rating": "RMSE on visit counts scaled to (x − 1)/(max − 1), beside always answering the training mean. "
-    "Lower is better.",
+    "rating": "RMSE on ratings from 0 to 1, beside always answering the training mean. They are real ratings "
+    "where the experiment uses some, or else visit counts scaled to (x − 1)/(max − 1). Lower is better.",
     "relative_rank": "Each top-rated test place is ranked among random places of its region, and ties count "
     "against it. This is the only task with sampled negatives: its figures compare with no other's.",
 }

@@ -54,11 +54,16 @@ def upgraded_publication(stored: dict[str, Any]) -> dict[str, Any]:
 def _upgrade_dataset(folder: Path, manifest: dict[str, Any]) -> None:
     """Add the privacy masks to a split's dataset, and drop the hours of places that must not share them."""
     data = manifest["value"]["fields"]["data"]
-    old = {name: artifacts.decode(data["fields"][name], folder) for name in ("private", "visitors", "hours")}
+    old = {
+        name: artifacts.decode(data["fields"][name], folder)
+        for name in ("private", "visits", "visitors", "hours")
+    }
     counts, hours = old["visitors"].sizes, old["hours"]
     well_known = ~old["private"] & (counts >= 3)
     new = {"visitor_counts": counts.astype(np.float32), "hours": hours.keep(well_known[hours.owners])}
     new |= {"well_known": well_known, "shares_times": well_known, "shares_visits": ~old["private"]}
+    nothing = old["visits"].keep(np.zeros(len(old["visits"].indices), np.bool_))
+    new |= dict.fromkeys(("saves", "dislikes", "ratings"), nothing)
     fields = data["fields"] | artifacts.encode(new, folder, "upgraded")["dict"]
     fields |= {"spatial_index": fields.pop("atlas"), "privacy": {"class": "privacy_settings", "settings": {}}}
     index = fields["spatial_index"]["fields"]

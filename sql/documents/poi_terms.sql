@@ -10,22 +10,10 @@ WITH phrases AS (
         ))) AS phrase
     FROM pois
 ),
-folded AS (
-    -- Case folding is lower-casing, but for these letters.
-    SELECT phrase, trim(replace(replace(lower(phrase), 'ß', 'ss'), 'ς', 'σ')) AS text
-    FROM (SELECT DISTINCT phrase FROM phrases)
-),
 words AS (
-    SELECT
-        phrase,
-        unnest(
-            CASE
-                -- A code, such as a category's id, is one term.
-                WHEN regexp_full_match(text, '\S*\d\S*') THEN [text]
-                ELSE regexp_extract_all(regexp_replace(text, '[''’](s\b)?', '', 'g'), '[\pL\pN][\pL\pM\pN]*')
-            END
-        ) AS term
-    FROM folded
+    -- A code, such as a category's id, is one term.
+    SELECT phrase, unnest(if(regexp_full_match(folded(phrase), '\S*\d\S*'), [folded(phrase)], words_in(phrase))) AS term
+    FROM (SELECT DISTINCT phrase FROM phrases)
 )
 SELECT term, list(poi) AS pois
 FROM phrases

@@ -1,4 +1,4 @@
--- One row per check-in with its part, each user's oldest first.
-SELECT person, place, coalesce(time, $no_time) AS time, visits, part, seq::UINTEGER AS seq
+-- One row per event with its part, each user's oldest first.
+SELECT person, place, coalesce(time, $no_time) AS time, visits, interest, rating, part, seq::UINTEGER AS seq
 FROM parted
 ORDER BY person, instant NULLS FIRST, seq

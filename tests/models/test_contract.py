@@ -168,3 +168,41 @@ def test_no_score_depends_on_who_shares_a_home_or_on_when_others_came_to_a_rare_
 
     for time in (NO_TIME, EVENING):
         np.testing.assert_allclose(*(scores(dataset, time) for dataset in households), rtol=1e-4, atol=1e-6)
+
+
+@pytest.fixture(scope="module")
+def opinions(town, tmp_path_factory):
+    """The town, where everyone dislikes one place, and someone who goes nowhere saves a user's places."""
+    busiest = town.checkins["user_id"].mode().sort()[0]
+    start, users = town.checkins["local_time"].min(), town.checkins["user_id"].unique().sort()
+    liked = town.checkins.filter(user_id=busiest)["poi_id"].unique().sort()
+    rows = [(user, "bad", start, "review", 1) for user in users]
+    rows += [("saver", poi, start, "save", None) for poi in liked] + [
+        ("grump", liked[0], start, "hide", None)
+    ]
+    rows += [(users[0], liked[0], start, "review", 5)]
+    more = pl.DataFrame(
+        rows, [*town.checkins.columns, "event", "rating"], orient="row", infer_schema_length=None
+    )
+    bad = town.pois.filter(poi_id=liked[0]).with_columns(poi_id=pl.lit("bad"))
+    root = tmp_path_factory.mktemp("opinions")
+    checkins = pl.concat([town.checkins, more], how="diagonal")
+    replace(town, checkins=checkins, pois=pl.concat([town.pois, bad])).write(root / "files")
+    add(Home(root / "home").slot("town"), [root / "files"])
+    return Home(root / "home").dataset("town"), busiest, liked
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_disliked_place_is_not_offered_and_a_saved_one_shows_taste(opinions, name):
+    dataset, busiest, liked = opinions
+    model = built(dataset, Resolver(Trial(name, "standard", ()), "full").model())
+    data, ids = model.data, model.data.pois["poi_id"]
+    user, bad = data.users["user_id"].index_of, ids.index_of("bad")
+    lists, scores = top_n(model, everyone(data, revisits=True), data.n_pois)
+    offered = (lists == bad).any(axis=1)[1:]
+    assert data.visitor_counts[bad] == 0 and set(data.users["user_id"].filter(offered)) == {"saver", "grump"}
+    assert ids.index_of(liked[0]) not in lists[1 + user("grump")] and np.isfinite(scores[lists >= 0]).all()
+    if name in ("als", "pmf", "tlpmf", "fused"):
+        saved = ids.is_in(liked.implode()).to_numpy()
+        for_saver, for_anyone = top_n(model, Queries.of(data, [user("saver"), -1]), 20)[0]
+        assert saved[for_saver].sum() > saved[for_anyone].sum(), busiest

@@ -60,6 +60,13 @@ class Queries:
         return self.data.visits.take(self.user) if self.session is None else self.checkins.totals()
 
     @cached_property
+    def taste(self) -> Rows:
+        """Visits and saves."""
+        return (
+            self.visits.plus(self.data.saves.take(self.user)) if len(self.data.saves.indices) else self.visits
+        )
+
+    @cached_property
     def friends(self) -> Rows:
         return self.data.friends.take(self.user)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from poi_assets.kernels import Floats, Ints, Longs, Rows, after, kernel
-from poi_assets.kernels.vectors import AHEAD, LANES, load, prefetch_row, splat, total
+from poi_assets.kernels.vectors import AHEAD, dot, prefetch_row
 from poi_assets.models.base import Candidates, Queries
 
 GEMM_QUERIES = 8
@@ -21,19 +21,12 @@ def dots(left: Floats, right: Floats, candidates: Candidates) -> Floats:
 def pair_dots(left: Floats, right: Floats, candidates: Candidates) -> Floats:
     """`dots` of C-contiguous rows, rounded the same way whatever the batch."""
     start, offset, poi = candidates
-    scores, width = np.empty(offset[-1], np.float32), left.shape[1]
-    whole = width // LANES * LANES
+    scores = np.empty(offset[-1], np.float32)
     for q in range(len(start)):
         out, places = scores[offset[q] : offset[q + 1]], poi[start[q] :]
         for j in range(len(out)):
             prefetch_row(right, places[np.uint64(min(j + 2 * AHEAD, len(out) - 1))])
-            place, terms = np.uint32(places[j]), splat(0)
-            for d in range(0, whole, LANES):
-                terms += load(left, q * width + d) * load(right, place * width + d)
-            product = total(terms)
-            for d in range(whole, width):
-                product += left[q, d] * right[place, d]
-            out[j] = product
+            out[j] = dot(left[q], right[np.uint32(places[j])])
     return scores
 
 

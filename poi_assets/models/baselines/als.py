@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from poi_assets.data.dataset import Dataset
 from poi_assets.environment import threads
 from poi_assets.kernels import Doubles, Floats
-from poi_assets.kernels.sparse import unweighted
+from poi_assets.kernels.sparse import Rows
 from poi_assets.models.base import Candidates, Exclusions, Queries, Timeless
 from poi_assets.models.base.scoring import GEMM_QUERIES, dots
 from poi_assets.models.baselines.norm_pruning import Band, bands_of, top_candidates
@@ -45,12 +45,17 @@ class AlsFactors:
     pois: Floats
 
 
+def _confidence(taste: Rows) -> Rows:
+    """A visited place counts 1 however often it was visited, and a saved one its weight."""
+    return taste._replace(values=np.minimum(taste.values, 1))
+
+
 def fit_als(data: Dataset, settings: AlsSettings) -> AlsFactors:
     # Serving needs neither.
     from implicit.cpu.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
 
-    visited = unweighted(data.shared_visits).to_scipy(data.n_pois)
+    visited = _confidence(data.shared_taste).to_scipy(data.n_pois)
     reached = reporter("ALS", settings.sweeps)
     with threadpool_limits(1, "blas"):  # the library threads over rows itself
         als = AlternatingLeastSquares(
@@ -83,9 +88,10 @@ class Als(Timeless):
         if queries.session is not None:
             alpha = self.factors.settings.alpha
             for q in np.flatnonzero(np.diff(queries.session.indptr)).tolist():
-                seen = self.factors.pois[queries.visits.row(q)]
+                own = _confidence(queries.taste.take(np.array([q], np.int32)))
+                seen, confidence = self.factors.pois[own.indices], alpha * own.values[:, None]
                 user_factors[q] = np.linalg.solve(
-                    self._prior + (alpha - 1) * seen.T @ seen, alpha * seen.sum(axis=0)
+                    self._prior + seen.T @ ((confidence - 1) * seen), (confidence * seen).sum(axis=0)
                 )
         return user_factors
 

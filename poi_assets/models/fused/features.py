@@ -42,7 +42,7 @@ class Sources:
         """The pool's n places with the best retrieval scores, less any that are excluded."""
         data, signals = self.data, self.signals
         checkins = own_history.latest(queries)
-        places = queries.visits._replace(values=own_history.place_weights(checkins, queries.visits))
+        places = queries.taste._replace(values=own_history.place_weights(checkins, queries.taste))
         if len(places.indices) > MAX_LINKS:
             places = largest_per_row(places, MAX_LINKS)
         point = np.empty((0, 3)) if queries.point is None else queries.point
@@ -100,7 +100,7 @@ def _person(pairs: Shortlist) -> Values:
     sources, queries, candidates, *_ = pairs
     rarity = sources.signals.graph.rarity
     return own_history.user_features(
-        queries.visits, queries.friends.indptr, queries.hour, candidates.offset, rarity
+        queries.taste, queries.friends.indptr, queries.hour, candidates.offset, rarity
     )
 
 
@@ -154,6 +154,11 @@ def _maps(pairs: Shortlist) -> Values:
     return *ranks, terms.spatial(), terms.categorical(), terms.social()
 
 
+def _saved(pairs: Shortlist) -> Values:
+    saves = pairs.sources.data.saves
+    return lookup(saves.take(pairs.queries.user), pairs.candidates) if len(saves.indices) else None
+
+
 BLOCKS: list[tuple[dict[str, str], Callable[[Shortlist], Values]]] = [
     (retrieval.FEATURES, lambda pairs: pairs.walks.T),
     (dict.fromkeys(geometry.FILTERED, "collaborative"), _filtered),
@@ -168,6 +173,7 @@ BLOCKS: list[tuple[dict[str, str], Callable[[Shortlist], Values]]] = [
         dict.fromkeys(("category_rank", "spatial_rank", "maps_near", "maps_same", "maps_friends"), "maps"),
         _maps,
     ),
+    ({"saved": "history"}, _saved),
 ]
 FEATURES = {name: family for names, _ in BLOCKS for name, family in names.items()}
 """Each feature's family. Those of the family "query" are the same for all of a query's candidates."""

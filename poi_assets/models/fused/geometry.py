@@ -3,12 +3,12 @@
 import numpy as np
 
 from poi_assets.kernels import Doubles, Floats, Ints, Rows, entries, helper, inline, kernel, position
-from poi_assets.kernels.compiling import unordered
 from poi_assets.kernels.sphere import EARTH_RADIUS_KM
 from poi_assets.kernels.vectors import (
     AHEAD,
     LANES,
     Vector,
+    dot,
     greatest,
     load,
     maximum,
@@ -96,17 +96,9 @@ def _cauchy(square: Vector, k: int) -> Vector:
     return width / (width + square)
 
 
-@unordered
-def _dot(left: Floats, right: Floats) -> np.float32:
-    product = np.float32(0)
-    for r in range(len(left)):
-        product += left[r] * right[r]
-    return product
-
-
 @helper
 def _length(vector: Floats) -> float:
-    return np.sqrt(_dot(vector, vector)) + np.float32(1e-6)
+    return np.sqrt(dot(vector, vector)) + np.float32(1e-6)
 
 
 @kernel
@@ -131,8 +123,8 @@ def filtered(places: Rows, candidates: Candidates, spectrum: Floats, rarity: Flo
             vector, passed, low = spectrum[poi], np.float32(0), 0
             for band in range(BANDS):
                 high = rank >> (BANDS - 1 - band)
-                passed += _dot(taste[low:high], vector[low:high]) / length
+                passed += dot(taste[low:high], vector[low:high]) / length
                 features[band, pair], low = passed / rarity[poi], high
             features[COSINE, pair] = passed / _length(vector)
-            features[FAVOURITES, pair] = _dot(favourites, vector) / favourites_length / rarity[poi]
+            features[FAVOURITES, pair] = dot(favourites, vector) / favourites_length / rarity[poi]
     return features

@@ -79,18 +79,17 @@ PLACE_FEATURES = {
 def fit_signals(data: Dataset, settings: SignalSettings) -> FusionSignals:
     graph, groups = _graph(data, settings), _groups(data)
     rank = max(4, min(settings.rank, FILTER_FLOATS // data.n_pois, data.n_users // 4))
-    spectrum = low_pass(unweighted(data.shared_visits), data.n_pois, rank, settings.seed)
+    spectrum = low_pass(unweighted(data.shared_taste), data.n_pois, rank, settings.seed)
     return FusionSignals(graph, groups, fit_timeline(data), spectrum, _place_features(data, graph, spectrum))
 
 
 def _graph(data: Dataset, settings: SignalSettings) -> Graph:
-    rng = np.random.default_rng(settings.seed)
+    rng, shared = np.random.default_rng(settings.seed), data.shared_taste
     places, visitors = (
         largest_per_row(rows, MAX_LINKS, rows.values + rng.random(len(rows.values), np.float32))
-        for rows in (data.shared_visits, data.visitors)
+        for rows in (shared, shared.transposed(data.n_pois) if len(data.saves.indices) else data.visitors)
     )
     rarity = (data.visitor_counts + 1) ** np.float32(-0.5)
-    shared = data.shared_visits
     breadth = np.bincount(shared.owners, rarity[shared.indices], data.n_users).astype(np.float32)
     neighbours = max(4, min(settings.neighbours, NEIGHBOUR_ENTRIES // data.n_pois))
     similar = similar_places(places, visitors, neighbours)

@@ -31,6 +31,7 @@ class FactorSettings(Settings):
     d: int = Field(32, ge=1, le=512)
     link: Literal["identity", "logistic"] = "identity"
     ratings: Literal["binary", "counts"] = "binary"
+    """`counts` fits graded ratings: real ones where the data has some, or else visit counts."""
     regularization: float = Field(3.0, ge=1e-6, le=1e6)
     """λ, for both U and C."""
     sweeps: int = Field(8, ge=1, le=100_000)
@@ -97,6 +98,9 @@ class Factors:
                 sweep,
                 spare,
             )
+        elif data.has_ratings:
+            rated = data.ratings.take(users).in_columns(data.shares_visits)
+            ratings = Ratings(rated.indptr, rated.indices, np.ones_like(rated.values), rated.values)
         else:
             ratings = counted(visits, self.scale)
         if influence is None:
@@ -117,7 +121,7 @@ class Factors:
         rows, settings = self.users[queries.user], self.settings
         if queries.session is None:
             return rows
-        visits = queries.visits.in_columns(queries.data.shares_visits)
+        visits = (queries.visits if self.scale else queries.taste).in_columns(queries.data.shares_visits)
         ratings = self.ratings(queries.data, visits, queries.user, settings.sweeps - 1, influence)
         solved = rows.copy()
         for _ in range(FOLD_IN_STEPS if settings.logistic else 1):
@@ -132,7 +136,14 @@ def sweeps(factors: Factors, data: Dataset, influence: Influence | None) -> Iter
     everyone, by_user, by_poi = np.arange(data.n_users, dtype=np.int32), None, None
     for sweep in itertools.count():
         if not (by_user and by_poi and factors.scale):  # binary ratings get new zeros each time
-            by_user = factors.ratings(data, data.shared_visits, everyone, sweep, influence, by_user)
+            by_user = factors.ratings(
+                data,
+                data.shared_visits if factors.scale else data.shared_taste,
+                everyone,
+                sweep,
+                influence,
+                by_user,
+            )
             by_poi = transposed(by_user, data.n_pois, by_poi)
         solve(by_poi, users, pois, *options)
         misfit = solve(by_user, pois, users[:-1], *options)
@@ -142,7 +153,7 @@ def sweeps(factors: Factors, data: Dataset, influence: Influence | None) -> Iter
 
 def fit_factors(settings: FactorSettings, data: Dataset, influence: Influence | None = None) -> Factors:
     scale = float(data.visits.values.max(initial=1)) if settings.ratings == "counts" else None
-    if scale == 1:
+    if scale == 1 and not data.has_ratings:
         raise Unsupported("every visit count is 1, so count ratings are all the same")
     random = np.random.default_rng(settings.seed)
     users = padded(random.standard_normal((data.n_users + 1, settings.d), np.float32) * settings.d**-0.5)

@@ -71,7 +71,7 @@ def fit_tlpmf(
 ) -> TlPmfFactors:
     if settings.gamma and topics is None:
         raise Unsupported(
-            "no visited POI has a category or tags, so there are no topics; gamma = 0 needs none"
+            "no visited POI has a category, tags or text, so there are no topics; gamma = 0 needs none"
         )
     influence = influence_of(settings.gamma, popularity.score, topics, topics.users if topics else None)
     return TlPmfFactors(**vars(fit_factors(settings, data, influence)))

@@ -26,7 +26,7 @@ class ZeroPool(NamedTuple):
 
     @staticmethod
     def of(data: Dataset) -> "ZeroPool":
-        visited = data.visitors.sizes > 0
+        visited = data.interested > 0
         return ZeroPool(pointers(visited)[data.region_start], np.flatnonzero(visited).astype(np.int32))
 
 

@@ -15,13 +15,13 @@ from poi_assets.kernels.vectors import (
     LANES,
     Vector,
     columns,
+    dot,
     load,
     maximum,
     prefetch_row,
     splat,
     sqrt,
     store,
-    total,
 )
 from poi_assets.threads import in_threads
 
@@ -235,14 +235,6 @@ def _solve_groups(
 
 
 @inline
-def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
-    width, terms = left.shape[1], splat(0)
-    for first in range(0, width, LANES):
-        terms += load(left, i * width + first) * load(right, j * width + first)
-    return total(terms)
-
-
-@inline
 def _logistic(z: float) -> float:
     return np.float32(1) / (np.float32(1) + np.exp(-z))
 
@@ -252,7 +244,7 @@ def _linearise(ratings: Ratings, fixed: Floats, rows: Floats, low: int, high: in
     """The ratings whose least-squares solution is the Gauss-Newton step from `rows`."""
     for row in range(low, high):
         for entry in range(ratings.indptr[row], ratings.indptr[row + 1]):
-            z = ratings.weight[entry] * _dot(rows, row, fixed, np.int64(ratings.other[entry]))
+            z = ratings.weight[entry] * dot(rows[row], fixed[ratings.other[entry]])
             predicted = _logistic(z)
             slope = predicted * (1 - predicted)
             linear.weight[entry] = ratings.weight[entry] * slope
@@ -261,9 +253,9 @@ def _linearise(ratings: Ratings, fixed: Floats, rows: Floats, low: int, high: in
 
 @helper
 def _objective(ratings: Ratings, fixed: Floats, rows: Floats, row: int, regularization: float) -> float:
-    squares = regularization * _dot(rows, row, rows, row)
+    squares = regularization * dot(rows[row], rows[row])
     for entry in range(ratings.indptr[row], ratings.indptr[row + 1]):
-        z = ratings.weight[entry] * _dot(rows, row, fixed, np.int64(ratings.other[entry]))
+        z = ratings.weight[entry] * dot(rows[row], fixed[ratings.other[entry]])
         squares += (ratings.target[entry] - _logistic(z)) ** 2
     return squares / 2
 

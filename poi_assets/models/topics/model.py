@@ -110,7 +110,7 @@ class Topics:
 def fit_topics(settings: TopicSettings, pois: PoiDocuments, users: UserDocuments) -> Topics:
     terms = pois.vocabulary["term"]
     if not len(users.counts.indices):
-        raise Unsupported("no public POI that was visited has a category or tags to learn topics from")
+        raise Unsupported("no public POI that was visited has a category, tags or text to learn topics from")
     documents = users.counts._replace(indptr=np.append(users.counts.indptr, users.counts.indptr[-1]))
     tokens = lda.lengths(documents)
     order = np.random.default_rng(settings.seed).permutation(documents.height).astype(np.int32)

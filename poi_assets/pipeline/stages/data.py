@@ -7,7 +7,7 @@ from poi_assets.data.dataset import Split
 from poi_assets.data.health import Health, data_age, examine
 from poi_assets.data.prepare import split_tables
 from poi_assets.data.privacy import PrivacySettings, explanations
-from poi_assets.data.settings import FilterSettings, Portion, SplitSettings
+from poi_assets.data.settings import EventSettings, FilterSettings, Portion, SplitSettings
 from poi_assets.pipeline.planning.stage import Notes, stage
 from poi_assets.store import artifacts, current, warehouse
 from poi_assets.store.home import DatasetHome
@@ -68,6 +68,7 @@ def describe_split(split: Split, filters: FilterSettings) -> Notes:
         "validation_checkins": len(split.validation.checkins),
         "test_checkins": len(split.test.checkins),
     }
+    counts |= {"saved_pairs": len(data.saves.indices), "disliked_pairs": len(data.dislikes.indices)}
     counts |= {f"removed_by_{name}": rows for name, rows in split.removed.items()}
     counts |= {f"private_by_{rule}": places for rule, places in split.hidden.items()}
     regions = pl.DataFrame({"region": data.region_names, "pois": np.diff(data.region_start)})
@@ -77,6 +78,10 @@ def describe_split(split: Split, filters: FilterSettings) -> Notes:
     warnings = [f"the filter {name} removed {rows:,} check-ins" for name, rows in split.removed.items()]
     if split.rule == "given" and filters.model_copy(update={"withhold_pois": 0}).tag():
         warnings.append("the dataset's own split is never filtered; choose another split to use [filters]")
+    warnings += [
+        f"{rows:,} rows of the event {event[:40]!r} are left out; give it a weight under [events]"
+        for event, rows in split.unweighted.items()
+    ]
     if split.rule == "full":
         warnings += explanations(split.hidden, data.privacy)
     previews = {"most_visited": places, "regions": regions.sort("pois", "region", descending=True).head(10)}
@@ -105,6 +110,7 @@ def unseen_pairs_are_unseen(split: Split) -> bool:
 )
 def filtered_dataset(
     portion: Portion,
+    events: EventSettings,
     filters: FilterSettings,
     privacy: PrivacySettings,
     settings: SplitSettings,
@@ -113,4 +119,7 @@ def filtered_dataset(
 ) -> Split:
     """The filtered check-ins that one fit may see, and those held out from it."""
     with warehouse.read(dataset) as database:
-        return split_tables(database, warehouse.facts_of(database).parts, portion, filters, privacy, settings)
+        facts = warehouse.facts_of(database)
+        return split_tables(
+            database, facts.parts, facts.rating_scale, portion, events, filters, privacy, settings
+        )

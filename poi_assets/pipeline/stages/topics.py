@@ -26,12 +26,12 @@ def note_poi_documents(documents: PoiDocuments) -> Notes:
 
 def terms_come_from_visited_pois(documents: PoiDocuments, data: Dataset) -> bool:
     """The vocabulary is exactly the terms of the public POIs that this fit has seen visited."""
-    return bool(documents.pois_per_term(data.visitors.sizes > 0).all())
+    return bool(documents.pois_per_term(data.interested > 0).all())
 
 
 @stage(group="topics", describe=note_poi_documents, checks=[terms_come_from_visited_pois])
 def poi_documents(data: Dataset) -> PoiDocuments:
-    """Each POI's words: its tags and every level of its category."""
+    """Each POI's words: its tags, every level of its category, and the keywords of its text."""
     return describe_pois(data)
 
 
@@ -48,7 +48,7 @@ def note_user_documents(documents: UserDocuments) -> Notes:
 
 def each_visited_poi_counts_once(users: UserDocuments, pois: PoiDocuments, data: Dataset) -> bool:
     """The users' tokens are one copy of a POI's document per visitor."""
-    visitors = np.bincount(pois.document, data.visitors.sizes, pois.counts.height)
+    visitors = np.bincount(pois.document, data.interested, pois.counts.height)
     tokens = np.bincount(pois.counts.owners, pois.counts.values, pois.counts.height)
     return bool(users.counts.values.sum(dtype=float) == visitors @ tokens)
 

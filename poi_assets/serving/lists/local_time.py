@@ -46,7 +46,7 @@ def _zone(query: Query, index: CatalogueIndex, user: int, session: list[int]) ->
         from tzfpy import get_tz  # its map takes a moment to load, and most queries give a local time
 
         return get_tz(query.lon, query.lat)
-    if not session and user < 0:
+    if not session and not (user >= 0 and len(index.data.visits.row(user))):
         return index.main_zone
     checkins = index.data.checkins
     latest = session[-1] if session else int(checkins.poi[checkins.indptr[user + 1] - 1])

@@ -65,7 +65,7 @@ class ServedModel:
         point = None if asked.point is None else asked.point[0]
         rings = point is not None and query.candidates is None
         areas = self._areas(point, query.radius_km, RINGS_KM if rings else ())
-        model = self.model if len(asked.visits.indices) else HourlyPopularity(self.data)
+        model = self.model if len(asked.taste.indices) else HourlyPopularity(self.data)
         poi, scores = self._top(model, asked, query, rules, (_intersection(area, chosen) for area in areas))
         rows = self._rows(poi, scores, query.offset, point)
         why = reasons(asked, poi, [row["category"] for row in rows], rules.private, self.index.has_tags)
@@ -77,19 +77,21 @@ class ServedModel:
         """The places most like one place. Distances are from that place."""
         rules = self.restrictions.now()
         place = self.index.place(query.poi)
-        if not self._may_see([place], self.user(query.user, rules), rules):
+        user = self.user(query.user, rules)
+        if not self._may_see([place], user, rules):
             raise no_place(query.poi)
         point = None if np.isnan(self.data.xyz[place, 0]) else self.data.xyz[place]
         if point is None and query.radius_km:
             raise UserError(f"{query.poi!r} has no position to measure a radius from.")
         # Asked as a visitor who has been just there, which draws the pool around it and leaves it out.
+        # The user's dislikes are left out in the same way.
         asked = Queries(
             self.data,
             np.array([-1], np.int32),
             np.array([NO_TIME]),
             False,
             None if point is None else point[None],
-            _visits([place], NO_TIME),
+            _visits([place, *(self.data.dislikes.row(user) if user >= 0 else ())], NO_TIME),
         )
         alike, chosen = SimilarPlaces(self.data, place), self._category(query, rules)
         areas = (_intersection(area, chosen) for area in self._areas(point, query.radius_km, ()))

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from poi_assets.data.dataset import Heldout
 from poi_assets.kernels import Rows
 from poi_assets.pipeline.planning.graph import Output, Resolver, Trial
 from poi_assets.pipeline.planning.plan import targets_of
@@ -31,7 +30,7 @@ def leaking_a_checkin(split):
 
 def leaking_a_pair(split):
     seen = split.test.checkins[:1].with_columns(user=pl.lit(0, pl.Int32), poi=split.data.visits.indices[0])
-    return replace(split, rule="random", test=Heldout(seen))
+    return replace(split, rule="random", test=replace(split.test, checkins=seen))
 
 
 def with_an_unused_term(documents):
