@@ -48,6 +48,7 @@ class ImportOptions:
     naive_times: str | None = None
     encoding: str | None = None
     rating_scale: Scale | None = None
+    own_ratings: dict[str, bool] = field(default_factory=dict)  # by header; false for a place's average
 
     def then(self, newer: "ImportOptions") -> "ImportOptions":
         def joined(old: list[str], new: list[str]) -> list[str]:
@@ -62,6 +63,7 @@ class ImportOptions:
             newer.naive_times or self.naive_times,
             newer.encoding or self.encoding,
             newer.rating_scale or self.rating_scale,
+            self.own_ratings | newer.own_ratings,
         )
 
 

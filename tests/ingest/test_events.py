@@ -95,6 +95,15 @@ def test_a_places_average_stars_are_no_rating(desk):
     assert warehouse.facts(desk.dataset).rating_scale is None
 
 
+def test_a_small_file_takes_its_stars_as_the_earlier_ones_did(desk):
+    desk.add(rated(2.5, 2.5))
+    desk.append(rated(2.5, poi="q"))
+    assert desk.column("SELECT count(rating) FROM checkins") == [0]
+    desk.add(rated(2.5, 4))
+    desk.append(rated(4.5, 4.5, poi="q"))
+    assert desk.column("SELECT count(rating) FROM checkins") == [4]
+
+
 def test_a_place_keeps_its_text_brand_and_hours_and_unparsed_hours_are_counted(desk):
     places = [
         {

@@ -175,6 +175,7 @@ def test_a_query_with_since_is_remembered_and_run_from_before_its_latest_row(des
     [summary] = ingest.run_queries(desk.dataset)
     assert (summary.import_id, summary.files[0].set_aside) == (3, {"already in the dataset": 1})
     assert desk.column("SELECT user_id FROM checkins ORDER BY seq") == list("12345")
+    assert not ingest.add(desk.dataset, url, query=f"{query} AND 0", mode="append").changed
     assert query in poi("imports", "d").out
     (tmp_path / "app.db").unlink()
     with pytest.raises(UserError, match="did not answer"):

@@ -96,7 +96,8 @@ def understand(
             layout = OWN  # the user has described the file themselves
         recalled = remembered.columns if table.header else remembered.headerless.get(str(table.width), [])
         fresh = {choice.role for choice in mine if choice.declines or choice.find(table) is not None}
-        every = [choice for choice in map(Choice.parse, recalled) if choice.role not in fresh] + mine
+        earlier = [*map(Choice.parse, recalled), *_known_ratings(table, remembered)]
+        every = [choice for choice in earlier if choice.role not in fresh] + mine
         if source := _source(entry, OWN if recalled and not table.header else layout, every):
             if source.layout is OWN:  # the public sets have a few stray bytes, which nobody can vouch for
                 table.require_sure_encoding()
@@ -178,10 +179,23 @@ def _source(entry: Found, layout: Layout, choices: list[Choice]) -> Source | Non
     return Source(table, kind, settled, layout, part)
 
 
+def _known_ratings(table: Table, remembered: ImportOptions) -> list[Choice]:
+    """A small file may not show whether its stars are ratings or averages. Earlier ones did."""
+    if any(text.startswith("rating=") for text in remembered.columns):
+        return []
+    titles = [table.title(index) for index in roles.fitting(table, "rating")]
+    known = [title for title in titles if title in remembered.own_ratings]
+    own = [title for title in known if remembered.own_ratings[title]]
+    return [Choice("rating", own[0] if own else "none")] if own or (known and known == titles) else []
+
+
 def _remember(options: ImportOptions, source: Source, choices: list[Choice]) -> None:
     table = source.table
     if source.layout.family and source.layout.family not in options.families:
         options.families.append(source.layout.family)
+    if source.kind == "checkins":
+        stars = filter(table.values, roles.fitting(table, "rating"))
+        options.own_ratings |= {table.title(index): source.roles.get("rating") == index for index in stars}
     kept = options.columns if table.header else options.headerless.setdefault(str(table.width), [])
     for choice in choices:
         if (index := choice.find(table)) is not None or choice.declines:
