@@ -62,8 +62,8 @@ class EventSettings(Settings):
     visit: Weight = Field(1, gt=0)
     like: Weight = 1
     save: Weight = 0.5
-    dislike: Weight = Field(-1, le=0)
-    hide: Weight = Field(-1, le=0)
+    dislike: float = Field(-1, ge=-100, le=0)
+    hide: float = Field(-1, ge=-100, le=0)
     count_as_visits: tuple[str, ...] = ()
     """The user's own words that mean someone went there. Their weight is 1 unless it is given."""
     ratings: bool = True

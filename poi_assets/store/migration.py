@@ -30,7 +30,7 @@ NAMES = {
     "poi_assets.models.baselines:History": "history",
     "poi_assets.models.baselines:Popularity": "popularity",
     "poi_assets.models.baselines:Visitors": "visitors",
-    "poi_assets.pipeline.publishing.decision:Decision": "decision",
+    "poi_assets.pipeline.guard:Decision": "decision",
     "poi_assets.store.warehouse:Extent": "extent",
 }
 

@@ -67,7 +67,8 @@ def test_no_weight_makes_a_dislike_count_for_a_place(weights):
     ("later", "stands"), [(("visit",), True), (("like",), False), (("visit", 5.0), False)]
 )
 def test_a_dislike_stands_until_its_author_says_otherwise(later, stands):
-    data = dataset_of(events(("u", "a", "save"), ("u", "a", "dislike"), ("u", "a", *later)), cafes("a"))
+    rows = ("v", "a"), ("u", "a", "save"), ("u", "a", "dislike"), ("u", "a", *later)
+    data = dataset_of(events(*rows), cafes("a"))
     assert (len(data.dislikes.indices), len(data.saves.indices)) == (stands, not stands)
 
 
