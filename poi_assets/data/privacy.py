@@ -32,7 +32,8 @@ class PrivacySettings(Settings):
     """False scores a study by the basic rules alone. The `full` fit, which is served, is always strict."""
 
 
-def _folded(names: Iterable[str]) -> list[str]:
+def folded(names: Iterable[str]) -> list[str]:
+    """A list of categories as `categories/macros.sql` takes it."""
     return [name.strip().lower() for name in names]
 
 
@@ -41,10 +42,11 @@ def private_places(
 ) -> pl.DataFrame:
     """poi_id, rule, basic: the private ones of the database's `judged_places`. See `privacy/rules.sql`."""
     database.register("well_visited", well_visited.to_frame("poi_id"))
+    database.execute(statement("categories/macros"))
     parameters = {
-        "homes": _folded(settings.home_categories),
-        "single_homes": _folded(CATEGORIES["homes"]),
-        "public": _folded([*CATEGORIES["public"], *settings.public_categories]),
+        "homes": folded(settings.home_categories),
+        "single_homes": folded(CATEGORIES["homes"]),
+        "public": folded([*CATEGORIES["public"], *settings.public_categories]),
         "min_visitors": settings.min_visitors,
         "regular_days": REGULAR_DAYS,
     }

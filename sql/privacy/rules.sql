@@ -8,14 +8,14 @@ names AS (
     SELECT poi_id, true, unnest(tags) FROM judged_places
 ),
 levels AS (
-    SELECT name, trim(unnest([lower(name)] || regexp_split_to_array(lower(name), '[>:;,|]'))) AS level
+    SELECT name, unnest(levels_of(name)) AS level
     FROM (SELECT DISTINCT name FROM names)
 ),
 meanings AS (
     SELECT
         name,
         bool_or(list_contains($homes::VARCHAR[], level)) AS is_home,
-        bool_or(list_has_any($public::VARCHAR[], [level, '* ' || split_part(level, ' ', -1)])) AS is_public
+        bool_or(is_listed(level, $public::VARCHAR[])) AS is_public
     FROM levels
     GROUP BY name
     HAVING is_home OR is_public
