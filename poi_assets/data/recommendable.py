@@ -29,7 +29,7 @@ def recommendable(places: pl.DataFrame, settings: RecommendableSettings) -> Bool
 
     The first of these to speak decides: the column, the settings, the built-in lists.
     """
-    lists = {name: names if settings.built_in else [] for name, names in DEFAULTS.items()}
+    lists = DEFAULTS if settings.built_in else dict.fromkeys(DEFAULTS, ())
     parameters = {
         "own_yes": folded(settings.include),
         "own_no": folded(settings.exclude),
