@@ -21,3 +21,8 @@ retention:
       skipped: 1
       failure: 30
       success: 90
+
+# One run at a time for each dataset.
+run_coordinator:
+  module: poi_assets.assets.queue
+  class: DatasetQueue

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import dagster as dg
 
-from poi_assets.assets.instance import DATASET_TAG, DATASETS, close_abandoned, open_instance
+from poi_assets.assets.instance import DATASET_TAG, close_dead_runs, open_instance
 from poi_assets.assets.refresh import recover
 from poi_assets.errors import MlflowUnavailable
 from poi_assets.operations import operations
-from poi_assets.pipeline.mlflow import registry
+from poi_assets.pipeline.mlflow import registry, tracking
 from poi_assets.pipeline.mlflow.tracking import SCHEDULED_TAG
 from poi_assets.pipeline.running.build import Watcher
 from poi_assets.pipeline.upkeep import housekeeping
@@ -38,7 +38,8 @@ def collect_garbage(dataset: DatasetHome, watcher: Watcher | None = None) -> int
     freed = housekeeping.collect(dataset)
     housekeeping.collect_mlflow(dataset)
     with open_instance(dataset.home) as instance:
-        close_abandoned(instance, dataset)
+        close_dead_runs(instance)
+        tracking.close_abandoned(dataset)
         in_use = {pointer.dagster_run for pointer in current.pointers(dataset)}
         before = datetime.now(UTC) - timedelta(days=operations().keep_days)
         old = dg.RunsFilter(tags={DATASET_TAG: dataset.name, SCHEDULED_TAG: "true"}, created_before=before)
@@ -52,5 +53,4 @@ def remove_dataset(dataset: DatasetHome) -> None:
         housekeeping.delete_from_mlflow(dataset)
         runs = instance.get_runs(dg.RunsFilter(tags={DATASET_TAG: dataset.name}))
         _delete_runs(instance, dataset.home.root, list(runs))
-        instance.delete_dynamic_partition(str(DATASETS.name), dataset.name)
         housekeeping.delete(dataset)

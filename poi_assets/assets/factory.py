@@ -1,98 +1,91 @@
-"""Assets, partitions and partition mappings, derived from the planner's nodes."""
+"""The assets, with their partitions, partition mappings and checks, derived from the lineage."""
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable
 
 import dagster as dg
 
-from poi_assets.assets.instance import DATASETS
-from poi_assets.assets.step import Events
-from poi_assets.pipeline.planning.graph import Node
-from poi_assets.pipeline.planning.stage import catalog
+from poi_assets.assets import internals
+from poi_assets.assets.checks import checks_of
+from poi_assets.assets.partitions import (
+    EXPERIMENT_FILE,
+    LAST_ASSET,
+    WAREHOUSE,
+    Lineage,
+    code_version,
+    stages_of,
+)
+from poi_assets.assets.resources import ClusterResource, HomeResource, MlflowResource, resources
+from poi_assets.assets.step import REFRESH_JOB, Step, Work
+from poi_assets.store.home import Home
 
-warnings.filterwarnings("ignore", ".*PartitionMapping", dg.BetaWarning)
+warnings.filterwarnings("ignore", ".*partitions_def on an AssetCheckSpec", dg.PreviewWarning)
 
-Execute = Callable[[dg.AssetExecutionContext, str, Node], Events]
-"""Materializes a node for the named dataset."""
-
-
-def dimension(node: Node) -> str | None:
-    """What partitions the node's asset, besides the dataset."""
-    if node.settings:
-        return "setting"
-    return None if node.key == node.stage.asset else "experiment"
-
-
-def partition_key(dataset: str, node: Node) -> str:
-    second = dimension(node)
-    return dg.MultiPartitionKey({"dataset": dataset, second: node.key}) if second else dataset
-
-
-def _mapping(edges: list[tuple[Node, Node]]) -> dg.PartitionMapping:
-    upper, lower = map(dimension, edges[0])
-    if not (upper and lower):
-        return (
-            dg.MultiToSingleDimensionPartitionMapping("dataset")
-            if upper or lower
-            else dg.IdentityPartitionMapping()
-        )
-    below = defaultdict(set)
-    for upstream, node in edges:
-        below[upstream.key].add(node.key)
-    return dg.MultiPartitionMapping(
-        {
-            "dataset": dg.DimensionPartitionMapping("dataset", dg.IdentityPartitionMapping()),
-            upper: dg.DimensionPartitionMapping(lower, dg.StaticPartitionMapping(below)),
-        }
-    )
+EXTERNAL = {
+    WAREHOUSE: "The dataset's DuckDB file. `poi add` and the inbox change it.",
+    EXPERIMENT_FILE: "The models, splits and settings that an experiment compares on the dataset.",
+}
 
 
-def _asset(name: str, nodes: dict[str, Node], execute: Execute, linked: bool) -> dg.AssetsDefinition:
-    stages = [stage for stage in catalog().stages.values() if stage.asset == name]
-    second = dimension(next(iter(nodes.values())))
-    partitions: dg.PartitionsDefinition = DATASETS
-    if second:
-        keys = dg.StaticPartitionsDefinition(sorted(nodes))
-        partitions = dg.MultiPartitionsDefinition({"dataset": DATASETS, second: keys})
-    edges = defaultdict(list)
-    for node in nodes.values() if linked else ():
-        for upstream in node.upstream:
-            edges[upstream.stage.asset].append((upstream, node))
-    checks = {check.__name__: check for stage in stages for check in (*stage.checks, *stage.alerts)}
-    blocking = {check for stage in stages for check in stage.checks}
+def _deps(lineage: Lineage, name: str) -> list[dg.AssetDep]:
+    children: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for partition in (one for one in lineage.parents if one.asset == name):
+        for parent in lineage.parents[partition]:
+            children[parent.asset][parent.key].add(partition.key)
+    return [
+        dg.AssetDep(parent, partition_mapping=dg.StaticPartitionMapping(dict(mapping)))
+        for parent, mapping in children.items()
+    ]
+
+
+def _asset(lineage: Lineage, name: str, keys: list[str], work: Work | None) -> dg.AssetsDefinition:
+    stages, partitions = stages_of(name), dg.StaticPartitionsDefinition(keys)
     spec = dg.AssetSpec(
         name,
-        deps=[dg.AssetDep(upstream, partition_mapping=_mapping(pairs)) for upstream, pairs in edges.items()],
+        deps=_deps(lineage, name),
         description=" ".join((stage.function.__doc__ or "").strip() for stage in stages),
         group_name=stages[0].group,
+        code_version=code_version(name),
         partitions_def=partitions,
         skippable=True,
     )
     check_specs = [
-        dg.AssetCheckSpec(key, asset=name, description=check.__doc__, blocking=check in blocking)
-        for key, check in checks.items()
+        dg.AssetCheckSpec(key, asset=name, partitions_def=partitions, **check._asdict())
+        for key, check in checks_of(name).items()
     ]
 
-    # Subsetting lets a partition leave out the checks of other stages, and a skipped one all of them.
+    # Subsetting lets the checks be executed without the asset.
     @dg.multi_asset(name=name, specs=[spec], check_specs=check_specs, can_subset=True)
-    def asset(context: dg.AssetExecutionContext):  # noqa: ANN202 - Dagster would take it for the output's type
-        key = context.partition_key
-        if isinstance(key, dg.MultiPartitionKey) and second:
-            yield from execute(
-                context, key.keys_by_dimension["dataset"], nodes[key.keys_by_dimension[second]]
-            )
-        else:
-            yield from execute(context, key, nodes[name])
+    def asset(  # noqa: ANN202 - Dagster would take it for the output's type
+        context: dg.AssetExecutionContext,
+        home: HomeResource,
+        mlflow: MlflowResource,
+        cluster: ClusterResource,
+    ):
+        step = Step(context, lineage, home, mlflow, cluster)
+        yield from step.materialize(work) if work else step.launched(name)
 
     return asset
 
 
-def build_assets(
-    nodes: Iterable[Node], execute: Execute, linked: bool = True
-) -> dict[str, dg.AssetsDefinition]:
-    """An asset for each that the nodes belong to. Linked assets need all their upstream nodes to be given."""
-    grouped: dict[str, dict[str, Node]] = defaultdict(dict)
-    for node in nodes:
-        grouped[node.stage.asset][node.key] = node
-    return {name: _asset(name, members, execute, linked) for name, members in grouped.items()}
+def build_assets(lineage: Lineage, work: Work | None = None) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+    """`work` is what a command has planned, if it is the command that runs them."""
+    return [
+        dg.AssetSpec(
+            name,
+            description=EXTERNAL[name],
+            group_name="data",
+            partitions_def=dg.StaticPartitionsDefinition(keys),
+        )
+        if name in EXTERNAL
+        else _asset(lineage, name, keys, work)
+        for name, keys in ({LAST_ASSET: []} | lineage.keys()).items()
+    ]
+
+
+def refresh_job(home: Home, assets: list[dg.AssetsDefinition | dg.AssetSpec]) -> dg.JobDefinition:
+    description = (
+        "Materializes a partition after everything stale upstream of it. "
+        f"For `{LAST_ASSET}`, it first appends the dataset's new inbox files."
+    )
+    return internals.job_of_all(REFRESH_JOB, description, dg.Definitions(assets, resources=resources(home)))

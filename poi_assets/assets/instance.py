@@ -1,23 +1,38 @@
-"""The home folder as a Dagster instance, and the tags by which its runs are found again."""
+"""The home folder as a Dagster instance, and the runs in it whose process has died."""
 
+import time
 from collections.abc import Sequence
 
 import dagster as dg
 import yaml
 
-from poi_assets.assets.event_log import QuickEventLog
-from poi_assets.pipeline.mlflow import tracking
+from poi_assets.assets.partitions import dataset_of, stages_of
 from poi_assets.pipeline.running import owner
 from poi_assets.store.files import replacing
 from poi_assets.store.home import DatasetHome, Home
 from poi_assets.store.sql import INSTALLED, PACKAGE
 
-DATASETS = dg.DynamicPartitionsDefinition(name="datasets")
 DATASET_TAG = "poi.dataset"
 TEMPLATE = (PACKAGE if INSTALLED else PACKAGE.parent / "dagster_home") / "dagster.yaml"
-UNFINISHED = [
-    dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")
-]
+IN_PROGRESS = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
+UNFINISHED = [dg.DagsterRunStatus.QUEUED, *IN_PROGRESS]
+START_SECONDS = 180
+"""How long a launched run may take to reach its first step."""
+
+
+def _configure(home: Home) -> None:
+    """Write `dagster.yaml`. One that is there already only gains our queue, unless it names another."""
+    file = home.root / "dagster.yaml"
+    if not file.exists():
+        text = TEMPLATE.read_text()
+    elif {"run_coordinator", "run_queue"}.isdisjoint(yaml.safe_load(file.read_bytes()) or {}):
+        queue = {"run_coordinator": yaml.safe_load(TEMPLATE.read_bytes())["run_coordinator"]}
+        text = f"{file.read_text()}\n{yaml.safe_dump(queue)}"
+    else:
+        return
+    with replacing(file.resolve()) as draft:
+        draft.touch(0o600)  # it may hold a database's password
+        draft.write_text(text)
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
@@ -25,41 +40,35 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     with home.lock("dagster"):
         for folder in (home.experiments, home.inbox):
             home.folder(folder.name)
-        if not (home.root / "dagster.yaml").exists():
-            with replacing(home.root / "dagster.yaml") as draft:
-                draft.write_bytes(TEMPLATE.read_bytes())
-        configured = yaml.safe_load((home.root / "dagster.yaml").read_bytes()) or {}
-        if {"storage", "event_log_storage"} & set(configured):
-            return dg.DagsterInstance.from_config(str(home.root))
-        quick = {"module": QuickEventLog.__module__, "class": QuickEventLog.__name__}
-        quick_log = {
-            "event_log_storage": quick | {"config": {"base_dir": str(home.root / "history" / "runs")}}
-        }
-        return dg.DagsterInstance.local_temp(str(home.root), quick_log)
+        _configure(home)
+        return dg.DagsterInstance.from_config(str(home.root))
 
 
-def list_datasets(instance: dg.DagsterInstance, home: Home) -> None:
-    """Give every dataset its partition."""
-    if missing := set(home.names()) - set(instance.get_dynamic_partitions("datasets")):
-        instance.add_dynamic_partitions("datasets", sorted(missing))
+def _is_ours(run: dg.DagsterRun) -> bool:
+    """Other code locations may share the instance."""
+    keys = {*(run.asset_selection or ()), *(check.asset_key for check in run.asset_check_selection or ())}
+    return DATASET_TAG in run.tags or any(stages_of(key.to_user_string()) for key in keys)
 
 
-def claim(dataset: DatasetHome) -> dict[str, str]:
-    """The tags of a run that this process executes on a dataset."""
-    return {DATASET_TAG: dataset.name, owner.TAG: owner.this_process()}
+def dataset_of_run(run: dg.DagsterRun) -> str | None:
+    key = run.tags.get("dagster/partition")
+    return dataset_of(key) if key and _is_ours(run) else run.tags.get(DATASET_TAG)
+
+
+def owner_tag(run_id: str) -> dict[str, str]:
+    """Says that this process executes the run. It names the run, as a re-execution inherits the tags."""
+    return {owner.TAG: f"{owner.this_process()} {run_id}"}
+
+
+def close_dead_runs(instance: dg.DagsterInstance, start_seconds: float = START_SECONDS) -> None:
+    """Fail the runs whose process has died, and those that no process has taken up in time."""
+    for record in instance.get_run_records(dg.RunsFilter(statuses=IN_PROGRESS)):
+        run = record.dagster_run
+        process, _, claimed = run.tags.get(owner.TAG, "").rpartition(" ")
+        overdue = time.time() - record.update_timestamp.timestamp() >= start_seconds
+        if owner.is_dead(process) if claimed == run.run_id else overdue and _is_ours(run):
+            instance.report_run_failed(run, "The process that ran it has gone.")
 
 
 def unfinished(instance: dg.DagsterInstance, dataset: DatasetHome) -> Sequence[dg.DagsterRun]:
-    """The dataset's runs that are still going. Those whose process has died are marked as failed."""
-    alive = []
-    for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED, tags={DATASET_TAG: dataset.name})):
-        if owner.is_dead(run.tags.get(owner.TAG)):
-            instance.report_run_failed(run, "The process that ran it has gone.")
-        else:
-            alive.append(run)
-    return alive
-
-
-def close_abandoned(instance: dg.DagsterInstance, dataset: DatasetHome) -> None:
-    unfinished(instance, dataset)
-    tracking.close_abandoned(dataset)
+    return instance.get_runs(dg.RunsFilter(statuses=UNFINISHED, tags={DATASET_TAG: dataset.name}))

@@ -1,14 +1,14 @@
 """Bringing a dataset up to date. Dagster and MLflow are imported only once there is work for them."""
 
 import logging
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from poi_assets.errors import DataChanged, MlflowUnavailable, UserError
 from poi_assets.pipeline.planning.graph import Node
 from poi_assets.pipeline.planning.plan import Plan, goal, targets_of
 from poi_assets.pipeline.running.build import Watcher, build
-from poi_assets.pipeline.running.cluster import on_cluster
+from poi_assets.pipeline.running.cluster import builder
 from poi_assets.pipeline.upkeep import erasure
 from poi_assets.store import artifacts, current, fits, warehouse
 from poi_assets.store.home import DatasetHome
@@ -22,26 +22,21 @@ def bring_up(
     tags: dict[str, str] | None = None,
 ) -> int:
     """Materialize what is stale for the targets, and count it. Data added meanwhile is caught up with."""
-    watcher, done = watcher or Watcher(), []
+    watcher, done = watcher or Watcher(), 0
     marker = dataset.root / "running"  # left by a run that was cut short, whose records may still be open
-
-    def starting(node: Node) -> AbstractContextManager[None]:
-        done.append(node)
-        return watcher.step(node)
-
     with dataset.lock("use", shared=True), dataset.lock("run"):
         while (nodes := (plan := Plan(dataset)).stale(targets)) or marker.exists():
             marker.touch()
             watcher.planned(plan, nodes)
-            building = on_cluster(cluster, plan, nodes) if cluster else nullcontext(build)
-            with suppress(DataChanged), building as builder:
-                from poi_assets.assets.runner import materialize  # workers compute during this import
+            with suppress(DataChanged), builder(cluster, plan, nodes) as building:
+                from poi_assets.assets.runner import Work, materialize  # workers compute during this import
 
-                materialize(plan, nodes, starting, builder, tags)
+                materialize(Work(plan, nodes, building, watcher), tags)
+                done += len(nodes)
             marker.unlink()
             if warehouse.facts(dataset).fingerprint == plan.facts.fingerprint:
                 break
-    return len(done)
+    return done
 
 
 def _tell_mlflow(dataset: DatasetHome, tags: dict[str, str] | None) -> None:

@@ -1,24 +1,18 @@
-"""Stopping on Ctrl-C or SIGTERM between Dagster runs. Dagster drops a signal that comes as a run ends."""
+"""Stopping on Ctrl-C or SIGTERM even as a Dagster run ends, when Dagster drops the signal."""
 
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 STOPPING = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
-def watching_signals() -> Iterator[Callable[[], None]]:
-    """Gives a function that raises KeyboardInterrupt if a signal has come, whichever handler got it."""
+def watching_signals() -> Iterator[None]:
+    """Raises KeyboardInterrupt after the block if a signal came during it, whichever handler got it."""
     reader, writer = os.pipe()
-
-    def stop_if_asked() -> None:
-        with suppress(BlockingIOError):
-            if set(os.read(reader, 1 << 16)) & set(STOPPING):
-                raise KeyboardInterrupt
-
     with ExitStack() as stack:
         for end in (reader, writer):
             os.set_blocking(end, False)
@@ -30,5 +24,7 @@ def watching_signals() -> Iterator[Callable[[], None]]:
                 stack.callback(signal.signal, number, signal.getsignal(number))
             if not callable(signal.getsignal(signal.SIGINT)):
                 signal.signal(signal.SIGINT, signal.default_int_handler)
-        yield stop_if_asked
-        stop_if_asked()
+        yield
+        with suppress(BlockingIOError):
+            if set(os.read(reader, 1 << 16)) & set(STOPPING):
+                raise KeyboardInterrupt

@@ -26,12 +26,14 @@ def recovered(name: str) -> DatasetHome:
 
 @contextmanager
 def recovering_after(name: str) -> Iterator[None]:
-    """For an import, which cannot come second: it may be replacing a damaged warehouse."""
+    """For `poi add`. It recovers after the import, which may be replacing a damaged warehouse."""
     from poi_assets.pipeline.upkeep.erasure import keep_pending
 
     keep_pending(Home.locate().slot(name))
     yield
-    recovered(name)
+    home = recovered(name).home
+    home.folder("experiments")
+    (home.folder("inbox") / name).mkdir(mode=0o700, exist_ok=True)
 
 
 def run_experiment(dataset: DatasetHome, experiment: str | None, cluster: str | None = None) -> int:
@@ -120,9 +122,13 @@ def tune(
     search = Search(dataset, model)
     bring_up(dataset, search.upstream, Steps())
     with bars(model):
-        best = search.run(trials, finished)
+        start, best = search.run(trials, finished)
+    if best.number == start.number:
+        say(f"Nothing beat the current settings, with {best.value:.4f} on validation data. Keep them.")
+        return
     file = search.write(best.params)
-    say(f"Best on validation data, with {best.value:.4f}: {shown(best.params)}")
+    before = f", against {start.value:.4f} for the current settings" if start.value is not None else ""
+    say(f"Best on validation data, with {best.value:.4f}{before}: {shown(best.params)}")
     print(file)
     say(f"To serve it: `poi run {name} --experiment {file.stem} --publish`.")
 

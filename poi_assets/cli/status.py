@@ -11,12 +11,11 @@ from poi_assets.store.home import DatasetHome, Home
 def _served(dataset: DatasetHome) -> Iterator[str]:
     from poi_assets.data.health import data_age
     from poi_assets.pipeline.publishing import caveats
+    from poi_assets.pipeline.publishing.decision import facts_in_words
     from poi_assets.store import artifacts, current, fits, warehouse
 
     facts, live = warehouse.facts(dataset), fits.published(dataset)
-    span = f", from {facts.first_time:%Y-%m-%d} to {facts.last_time:%Y-%m-%d}" if facts.has_times else ""
-    counts = f"{facts.checkins:,} check-ins by {facts.users:,} users at {facts.pois:,} places"
-    yield f"{dataset.name}: {counts}{span}"
+    yield f"{dataset.name}: {facts_in_words(facts)}"
     yield (
         f"Serving: {live.champion}, version {live.version}, from {live.experiment}"
         if live
@@ -40,31 +39,19 @@ def _served(dataset: DatasetHome) -> Iterator[str]:
 
 
 def _experiments(dataset: DatasetHome) -> Iterator[str]:
-    from poi_assets.pipeline.experiments.experiment import load_all
-    from poi_assets.pipeline.planning.graph import in_order
-    from poi_assets.pipeline.planning.plan import Plan, goal
-    from poi_assets.pipeline.planning.targets import Targets
+    from poi_assets.pipeline.planning.plan import Plan
+    from poi_assets.pipeline.planning.requested import Requested
     from poi_assets.store import current
 
     plan, serving = Plan(dataset), current.serving_experiment(dataset)
-    experiments, broken = load_all(dataset.home)
-    for one in experiments:
-        if one.name == serving or (
-            one.runs_on(dataset.name) and current.pointer(dataset, "evaluation_report", one.name)
-        ):
-            nodes = in_order(goal(dataset, Targets(one)))
-            stale = len(plan.stale(nodes))
-            state = (
-                f"{stale} of {len(nodes)} partitions are stale"
-                if stale
-                else f"all {len(nodes)} partitions are fresh"
-            )
-            yield f"Experiment {one.name}{' (serving)' * (one.name == serving)}: {state}"
-            skipped = (current.pointer(dataset, *node.name) for node in nodes)
-            yield from dict.fromkeys(
-                f"  skipped {it.asset}: {it.skipped}" for it in skipped if it and it.skipped
-            )
-    yield from (f"Broken experiment: {problem}" for problem in broken.values())
+    for name, nodes in Requested(dataset.home).on(dataset).items():
+        stale, total = len(plan.stale(nodes)), len(nodes)
+        state = f"{stale} of {total} partitions are stale" if stale else f"all {total} partitions are fresh"
+        yield f"Experiment {name}{' (serving)' * (name == serving)}: {state}"
+        pointers = (current.pointer(dataset, *node.name) for node in nodes)
+        yield from dict.fromkeys(
+            f"  skipped {it.asset}: {it.skipped}" for it in pointers if it and it.skipped
+        )
 
 
 def _mlflow(dataset: DatasetHome) -> Iterator[str]:
@@ -107,12 +94,13 @@ def _state(dataset: DatasetHome) -> Iterator[str]:
 
 def status(name: Name) -> None:
     """Show what a dataset holds and serves, what is stale, and what went wrong."""
-    from poi_assets.pipeline.upkeep import inbox
+    from poi_assets.pipeline.upkeep import inbox, problems
 
     home = Home.locate()
     refused = inbox.refused(home.slot(name))
     lines = [] if refused and name not in home.names() else list(_state(home.dataset(name)))
     lines += [f"Refused from the inbox, {file}: {why}" for file, why in refused.items()]
+    lines += [*problems.broken_experiments(home), *problems.misplaced_files(home)]
     print(printable("\n".join(lines)))
 
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
 
@@ -27,18 +28,30 @@ TRACKING_ONLY = {
 }
 
 
-def _stop_marked(mark: str) -> None:
-    """End every process that inherited the mark. Some leave their parent and its process group."""
+def _stop_processes(is_ours: Callable[[dict[str, str]], bool]) -> None:
+    """End processes by their environment, since some leave their parent and its process group."""
     import psutil
 
     for send in (psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill):
-        ours = [
-            one for one in psutil.process_iter(["environ"]) if (one.info["environ"] or {}).get(MARK) == mark
-        ]
+        ours = [one for one in psutil.process_iter(["environ"]) if is_ours(one.info["environ"] or {})]
         for process in ours:
             with suppress(psutil.NoSuchProcess):
                 send(process)
         psutil.wait_procs(ours, GRACE_SECONDS)
+
+
+def _mlflow_addresses(home: Home) -> list[str]:
+    """A line for each dataset's runs. Before there are any, one for the list of experiments."""
+    from poi_assets.pipeline.mlflow import tracking
+
+    lines = []
+    with suppress(UserError):  # a server may be down
+        for name in home.names():
+            for one in tracking.experiments(home.slot(name)):
+                lines.append(
+                    f"MLflow:  {tracking.link(home, f'experiments/{one.experiment_id}/runs')}  ({name})"
+                )
+    return lines or [f"MLflow:  {tracking.link(home, 'experiments')}"]
 
 
 def ui(
@@ -46,55 +59,37 @@ def ui(
     mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="For MLflow.")] = 5000,
 ) -> None:
     """Start the Dagster UI with its schedules and sensors, and the MLflow UI. Ctrl-C stops both."""
+    from poi_assets.pipeline.running import owner
+
+    home = Home.locate()
+    # What a killed `poi ui` left behind on this home would hold its ports and run its schedules twice.
+    _stop_processes(
+        lambda environ: environ.get("POI_HOME") == str(home.root) and owner.is_dead(environ.get(MARK))
+    )
     require_free(HOST, port)
     if own_mlflow := not os.environ.get("MLFLOW_TRACKING_URI"):
         require_free(HOST, mlflow_port, "--mlflow-port")
         if port == mlflow_port:
             raise UserError(f"Dagster and MLflow cannot both use port {port}. Choose another with --port.")
 
-    from poi_assets.assets.instance import list_datasets, open_instance
+    from poi_assets.assets.instance import close_dead_runs, open_instance
     from poi_assets.operations import operations
     from poi_assets.pipeline.mlflow import tracking
-    from poi_assets.pipeline.running import owner
 
-    home = Home.locate()
     operations()
     with open_instance(home) as instance:
-        list_datasets(instance, home)
+        close_dead_runs(instance, start_seconds=0)  # no daemon is left to start them
     tracking.client(home)
-    commands = {
-        "Dagster": [
-            "dagster",
-            "dev",
-            "-m",
-            "poi_assets.definitions",
-            "-h",
-            HOST,
-            "-p",
-            str(port),
-            "--log-level",
-            "warning",
-        ]
-    }
+    dagster = f"dagster dev -m poi_assets.definitions -h {HOST} -p {port} --log-level warning"
+    commands = {"Dagster": dagster.split()}
     if own_mlflow:
         write_json(home.root / "mlflow" / "port.json", mlflow_port)
-        store = [
-            "--backend-store-uri",
-            tracking.tracking_uri(home),
-            "--default-artifact-root",
-            tracking.artifact_root(home).as_uri(),
+        commands["MLflow"] = [
+            *f"mlflow server --host {HOST} --port {mlflow_port} --workers 1 --no-serve-artifacts".split(),
+            *("--backend-store-uri", tracking.tracking_uri(home)),
+            *("--default-artifact-root", tracking.artifact_root(home).as_uri()),
+            *("--uvicorn-opts", "--log-level warning"),
         ]
-        listen = [
-            "--host",
-            HOST,
-            "--port",
-            str(mlflow_port),
-            "--workers",
-            "1",
-            "--uvicorn-opts",
-            "--log-level warning",
-        ]
-        commands["MLflow"] = ["mlflow", "server", *store, "--no-serve-artifacts", *listen]
     mark = owner.this_process()
     environment = os.environ | dict.fromkeys(("POI_HOME", "DAGSTER_HOME"), str(home.root))
     environment |= TRACKING_ONLY | {MARK: mark, "PYTHONWARNINGS": "ignore"}
@@ -115,14 +110,14 @@ def ui(
             )
             for name, command in commands.items()
         }
-        print(f"Dagster: http://{HOST}:{port}\nMLflow:  {tracking.ui_address(home)}", flush=True)
+        print(f"Dagster: http://{HOST}:{port}", *_mlflow_addresses(home), sep="\n", flush=True)
         say(f"Both take a few seconds to start. New files go in {home.inbox}/NAME/. Ctrl-C stops.")
         while not stop.wait(0.5):
             if ended := [name for name, server in servers.items() if server.poll() is not None]:
                 say(f"{ended[0]} stopped by itself; its own messages are above.")
                 raise typer.Exit(1)
     finally:
-        _stop_marked(mark)
+        _stop_processes(lambda environ: environ.get(MARK) == mark)
 
 
 COMMANDS = [ui]

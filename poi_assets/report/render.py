@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import hashlib
 import io
 from collections.abc import Sequence
 
@@ -20,6 +21,32 @@ LATEX = str.maketrans(
     | {"γ": r"$\gamma$", "τ": r"$\tau$", "ξ": r"$\xi$", "λ": r"$\lambda$", "₁": "$_1$", "×": r"$\times$"}
     | dict.fromkeys(map(chr, range(32)), " ")
 )
+
+
+FRAME_SCRIPT = """
+if (window.parent !== window) document.addEventListener("click", (event) => {
+  const link = event.target.closest("a");
+  if (!link) return;
+  event.preventDefault();
+  if (!link.download) return document.querySelector(link.hash).scrollIntoView();
+  const figure = link.closest("figure");
+  const box = figure.querySelector("textarea") || figure.appendChild(document.createElement("textarea"));
+  const bytes = Uint8Array.from(atob(link.href.split(",")[1]), (character) => character.charCodeAt(0));
+  Object.assign(box, {value: new TextDecoder().decode(bytes), readOnly: true, rows: 8, cols: 100});
+  box.focus();
+  box.select();
+});
+"""
+
+
+def for_sandbox(html: str) -> str:
+    """The page for MLflow's preview, whose frame blocks links and downloads but allows scripts.
+
+    There a link scrolls to its section, or shows its table as text to copy. No other script may run.
+    """
+    digest = base64.b64encode(hashlib.sha256(FRAME_SCRIPT.encode()).digest()).decode()
+    html = html.replace("default-src 'none';", f"default-src 'none'; script-src 'sha256-{digest}';", 1)
+    return html.replace("</head>", f"<script>{FRAME_SCRIPT}</script></head>", 1)
 
 
 def as_csv(table: Table) -> str:

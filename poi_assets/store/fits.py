@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ class Publication:
     """The `full` fit of each model of the experiment, best first."""
     experiment: str = current.DEFAULT_EXPERIMENT
     format: int = FORMAT
+    details: dict[str, str] = field(default_factory=dict, compare=False)
+    """Why it was published, its settings, its data and its scores: the registered version's tags."""
 
     @property
     def artifact_names(self) -> set[str]:

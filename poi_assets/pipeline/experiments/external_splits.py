@@ -21,7 +21,7 @@ from poi_assets.pipeline.planning.graph import Trial, evaluation_node, flattened
 from poi_assets.pipeline.planning.plan import Plan, targets_of
 from poi_assets.pipeline.planning.stage import catalog
 from poi_assets.pipeline.running.build import build
-from poi_assets.pipeline.stages.evaluation import describe
+from poi_assets.pipeline.stages.evaluation import scores
 from poi_assets.store import artifacts
 from poi_assets.store.files import replacing
 from poi_assets.store.home import DatasetHome, valid_name
@@ -118,10 +118,11 @@ class ExternalSplit:
         conditions = flattened(own for own in self.trial.settings if own.section in CONDITIONS)
         params = {"model": model, "data.split": self.trial.split, "data.part": eval_set.part, **conditions}
         tags = {"asset": "evaluation", "external": "true", "fingerprint": eval_set.digest}
+        tags[tracking.EXPERIMENT_TAG + self.experiment] = "true"
         with tracking.tracked(
             dataset, f"evaluation {self.trial.split}.trainval_{model}", params, tags
         ) as run:
-            run.log(describe(evaluation).metrics)
+            run.log(scores(evaluation))
             external_scores.store(
                 dataset, External(model, self.experiment, self.trial.split, eval_set.digest, evaluation)
             )

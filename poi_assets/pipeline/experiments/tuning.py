@@ -1,6 +1,7 @@
 """Searching one model's settings with Optuna, on validation data alone."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,20 +10,32 @@ from typing import Any
 import optuna
 import tomli_w
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 from pydantic import ValidationError
 
 from poi_assets.errors import Unsupported, UserError
 from poi_assets.pipeline.experiments import experiment
-from poi_assets.pipeline.mlflow.tracking import tracked
-from poi_assets.pipeline.planning.graph import Node, Trial, evaluation_node, flattened, in_order
-from poi_assets.pipeline.planning.plan import Plan
+from poi_assets.pipeline.mlflow.tracking import Tracked, runs, tracked
+from poi_assets.pipeline.planning.graph import (
+    Node,
+    Resolver,
+    Trial,
+    evaluation_node,
+    flattened,
+    in_order,
+    variant,
+)
+from poi_assets.pipeline.planning.plan import Plan, targets_of
 from poi_assets.pipeline.planning.stage import catalog
 from poi_assets.pipeline.running.build import CheckFailed, build
 from poi_assets.settings import Settings
-from poi_assets.store import artifacts, current
+from poi_assets.store import artifacts, current, fits
 from poi_assets.store.files import remove, replacing
 from poi_assets.store.home import DatasetHome
+
+OBJECTIVE = "validation.headline"
+SEARCH_TAG = "poi.search"
+ENDED = TrialState.COMPLETE, TrialState.PRUNED
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -44,14 +57,29 @@ class Search:
 
     @cached_property
     def base(self) -> dict[str, Any]:
-        if self.model not in catalog().models:
-            raise UserError(experiment.unknown("a model", self.model, catalog().models))
         values = experiment.contents(self.dataset.home, current.serving_experiment(self.dataset))
         return {key: value for key, value in values.items() if key != "studies"}
 
     @cached_property
     def start(self) -> Trial:
-        return experiment.expand("tuning", self.base | {"models": [self.model]}).trials[0]
+        """The model as it is served: where the serving experiment has a grid, its best point."""
+        if self.model not in catalog().models:
+            raise UserError(experiment.unknown("a model", self.model, catalog().models))
+        own = [trial for trial in targets_of(self.dataset).experiment.trials if trial.model == self.model]
+        plan, live = Plan(self.dataset), fits.published(self.dataset)
+        served = live and live.models.get(self.model)
+        best = []
+        with suppress(UserError):  # the experiment has not been run
+            choices = artifacts.load(
+                self.dataset.artifacts / current.report(self.dataset).artifact, "choices"
+            )
+            best = [choice["variant"] for choice in choices if choice["model"] == self.model]
+
+        def rank(trial: Trial) -> tuple[bool, ...]:
+            is_served = plan.recipe(Resolver(trial, "full").model()) == served
+            return is_served, variant(trial) in best, trial.split == "standard"
+
+        return max(own or experiment.expand("tuning", self.base | {"models": [self.model]}).trials, key=rank)
 
     @cached_property
     def own(self) -> Settings:
@@ -66,6 +94,18 @@ class Search:
         return {
             name: _distribution(space, fields[name].annotation) for name, space in self.own.search.items()
         }
+
+    @cached_property
+    def _first_space(self) -> dict[str, BaseDistribution]:
+        """The first trial leaves out a setting whose value is outside its range, and so keeps that value."""
+
+        def holds(name: str) -> bool:
+            value, space = getattr(self.own, name), self.own.search[name]
+            if isinstance(space, list):
+                return value in space
+            return isinstance(value, int | float) and space[0] <= value <= space[1]
+
+        return {name: values for name, values in self.space.items() if holds(name)}
 
     def node(self, params: dict[str, Any]) -> Node:
         changed = type(self.own)(**self.own.model_dump() | params)
@@ -87,7 +127,7 @@ class Search:
         finally:
             for one in new:
                 remove(plan.folder(one))
-        if about.get("skipped") or "headline" not in about["metrics"]:
+        if about.get("skipped") or OBJECTIVE not in about["metrics"]:
             raise Unsupported(about.get("skipped") or "there is no validation data")
         return about["metrics"]
 
@@ -99,59 +139,68 @@ class Search:
             storage=storage, study_name=name, direction="maximize", load_if_exists=True
         )
         if not study.trials:
-            inside = {
-                key: value
-                for key, values in self.own.search.items()
-                if (value := getattr(self.own, key)) in values
-                or (
-                    isinstance(values, tuple)
-                    and isinstance(value, int | float)
-                    and values[0] <= value <= values[1]
-                )
-            }
-            study.enqueue_trial(inside)
+            study.enqueue_trial({name: getattr(self.own, name) for name in self._first_space})
         for cut in study.get_trials(states=[TrialState.RUNNING]):
             study.tell(cut.number, state=TrialState.FAIL)
             study.enqueue_trial(cut.params)
         return study
 
+    def _try(self, plan: Plan, trial: optuna.Trial, name: str, parent: Tracked) -> float:
+        node = self.node(trial.params)
+        params = flattened(node.settings.values()) | {"model": self.model}
+        with tracked(self.dataset, name, params, {"mlflow.parentRunId": parent.id}) as run:
+            trial.set_user_attr("run", (name, run.id))
+            run.log(metrics := self._score(plan, node))
+        return metrics[OBJECTIVE]
+
+    def _settings(self, params: dict[str, Any]) -> dict[str, Any]:
+        return {name: getattr(self.own, name) for name in self.space} | params
+
+    def _name_winner(self, parent: Tracked, best: FrozenTrial) -> None:
+        name, run_id = best.user_attrs["run"]
+        tags = {"trial": name, "run_id": run_id} | self._settings(best.params)
+        for key, value in tags.items():
+            parent.tag(f"best.{key}", str(value))
+        parent.log({OBJECTIVE: best.values[0]})
+
     def run(
         self, trials: int, finished: Callable[[int, dict[str, Any], float | None], None]
-    ) -> optuna.trial.FrozenTrial:
-        """Go on until the study has that many trials, and give the best. The first changes no setting."""
+    ) -> tuple[FrozenTrial, FrozenTrial]:
+        """Go on until the study has that many trials. Gives the first, the baseline, and the best."""
         dataset, plan, why = self.dataset, Plan(self.dataset), ""
-        with (
-            dataset.lock("use", shared=True),
-            dataset.lock("run"),
-            tracked(dataset, f"tune {self.model}", {"model": self.model, "trials": trials}) as parent,
-        ):
+        with dataset.lock("use", shared=True), dataset.lock("run"):
             study = self._open(plan)
-            while (done := len(study.get_trials(False, [TrialState.COMPLETE, TrialState.PRUNED]))) < trials:
-                # Seeded by position, so that a resumed search tries what an unbroken one would.
-                study.sampler = optuna.samplers.TPESampler(seed=done, n_startup_trials=6)
-                trial, score = study.ask(self.space), None
-                try:
-                    node = self.node(trial.params)
-                    params = flattened(node.settings.values()) | {"model": self.model}
-                    with tracked(
-                        dataset, f"trial {done + 1}", params, {"mlflow.parentRunId": parent.id}
-                    ) as run:
-                        run.log(metrics := self._score(plan, node))
-                    study.tell(trial, score := metrics["headline"])
-                except (Unsupported, CheckFailed, ValidationError) as reason:
-                    study.tell(trial, state=TrialState.PRUNED)
-                    why = f": {reason}"
-                finished(done + 1, trial.params, score)
-            if not study.get_trials(False, [TrialState.COMPLETE]):
-                raise UserError(f"{self.model} cannot be tuned on {dataset.name}{why}.")
-            parent.log({"headline": study.best_value})
-            return study.best_trial
+            tags = {SEARCH_TAG: study.study_name}
+            earlier = (
+                run.info.run_id for run in runs(dataset, f"tags.`{SEARCH_TAG}` = '{study.study_name}'")
+            )
+            with tracked(
+                dataset, f"tune {self.model}", {"model": self.model}, tags, next(earlier, None)
+            ) as parent:
+                while (done := len(study.get_trials(False, ENDED))) < trials:
+                    # Seeded by position, so that a resumed search tries what an unbroken one would.
+                    study.sampler = optuna.samplers.TPESampler(seed=done, n_startup_trials=6)
+                    trial, score = study.ask(self.space if done else self._first_space), None
+                    try:
+                        study.tell(trial, score := self._try(plan, trial, f"trial {done + 1}", parent))
+                    except (Unsupported, CheckFailed, ValidationError) as reason:
+                        study.tell(trial, state=TrialState.PRUNED)
+                        why = f": {reason}"
+                    finished(done + 1, self._settings(trial.params), score)
+                if not (scored := study.get_trials(False, [TrialState.COMPLETE])):
+                    raise UserError(f"{self.model} cannot be tuned on {dataset.name}{why}.")
+                best = max(scored, key=lambda one: one.values[0])  # of equals, the earliest
+                self._name_winner(parent, best)
+        return study.get_trials(False, ENDED)[0], best
 
     def write(self, params: dict[str, Any]) -> Path:
         """The serving experiment with the winner's settings, for this dataset alone."""
         models = list(dict.fromkeys([*self.base.get("models", []), self.model]))
-        table = self.base.get(self.own.section, {}) | params
-        values = self.base | {"models": models, "datasets": [self.dataset.name], self.own.section: table}
+        values = self.base | {"models": models, "datasets": [self.dataset.name]}
+        for one in self.start.settings:
+            given = one.model_dump(mode="json", exclude_unset=True, exclude={"seed"})
+            if table := values.get(one.section, {}) | given | (params if one is self.own else {}):
+                values[one.section] = table
         file = self.dataset.home.folder("experiments") / f"{self.dataset.name[:44]}-{self.model}-tuned.toml"
         with replacing(file) as draft:
             draft.write_text(

@@ -80,11 +80,26 @@ def _holds(version: ModelVersion, publication: Publication) -> bool:
     return str(version.version) == publication.version
 
 
+def _description(publication: Publication) -> str:
+    """The registry lists this beside each version, so it has what one would choose a rollback by."""
+    details = publication.details
+    score = details.get("validation.headline")
+    sentences = [
+        f"{publication.champion}, from the experiment {publication.experiment}",
+        score and f"Validation score {score}",
+        details.get("data"),
+        "reason" in details and f"Why it was published: {details['reason']}",
+        "settings" in details and f"Settings: {details['settings']}",
+    ]
+    return ". ".join(sentence for sentence in sentences if sentence) + "."
+
+
 def _register(dataset: DatasetHome, name: str, draft: Publication, run_id: str) -> Publication:
     mlflow = client(dataset.home)
     source = f"{mlflow.get_run(run_id).info.artifact_uri}/model"
     tags = {"model": draft.champion, "experiment": draft.experiment} | tracking.home_tags(dataset.home)
-    version = mlflow.create_model_version(name, source, run_id, tags | {DIGEST_TAG: ""}).version
+    tags |= draft.details | {DIGEST_TAG: ""}
+    version = mlflow.create_model_version(name, source, run_id, tags, description=_description(draft)).version
     publication = replace(draft, version=str(version))
     config = {"dataset": dataset.name, "home": str(dataset.home.root), "publication": asdict(publication)}
     with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=dataset.root) as folder:

@@ -3,20 +3,19 @@
 import logging
 import math
 import re
-import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
-from mlflow import MlflowClient
-from mlflow.entities import Experiment, Metric, Param, Run, ViewType
+from mlflow import MlflowClient, MlflowException
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 
 from poi_assets.errors import redacted
-from poi_assets.pipeline.mlflow import untagged
+from poi_assets.pipeline.mlflow import internals, untagged
 from poi_assets.pipeline.mlflow.client import Client, remote_uri
 from poi_assets.pipeline.mlflow.identity import identity
 from poi_assets.pipeline.running import owner
@@ -28,12 +27,7 @@ SCHEDULED_TAG = "poi.scheduled"
 """On the Dagster and MLflow runs of unattended work, which are not kept for ever."""
 HOME_TAG = "poi.home"
 """On every experiment, run, registered model and version: the id of the home that created it."""
-PATH_COLUMNS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("model_versions", "source"),
-    ("model_versions", "storage_location"),
-)
+CURRENT_TAG, EXPERIMENT_TAG = "current", "experiment."
 
 logging.getLogger("mlflow").setLevel(logging.WARNING)
 
@@ -51,11 +45,9 @@ def tracking_uri(home: Home) -> str:
 
 
 def _create(home: Home) -> None:
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
     # Beside its final place, since a migration that is cut short leaves a database that never opens.
     with replacing(database(home)) as draft:
-        SqlAlchemyStore(f"sqlite:///{draft}", artifact_root(home).as_uri()).engine.dispose()
+        internals.create_database(draft, artifact_root(home).as_uri())
 
 
 def _relocate(home: Home) -> None:
@@ -63,13 +55,7 @@ def _relocate(home: Home) -> None:
     note, here = database(home).with_name("location.json"), artifact_root(home).as_uri()
     was = read_derived(note, str)
     if was and was != here:
-        with closing(sqlite3.connect(database(home), timeout=30)) as connection, connection:
-            for table, column in PATH_COLUMNS:
-                connection.execute(
-                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:was) + 1) "
-                    f"WHERE substr({column}, 1, length(:was) + 1) = :was || '/'",
-                    {"here": here, "was": was},
-                )
+        internals.move_artifact_root(database(home), was, here)
     if was != here:
         write_json(note, here)
 
@@ -128,7 +114,7 @@ def untagged_runs(dataset: DatasetHome) -> set[str]:
         if found and remote_uri():
             found = untagged.made_here(dataset, client(home), found)
         known[key] = [run.info.run_id for run in found]
-        if dataset.warehouse.exists():
+        if dataset.exists():
             write_json(note, known)
     return set(known[key])
 
@@ -165,17 +151,17 @@ def ui_address(home: Home) -> str:
     return f"http://127.0.0.1:{read_derived(home.root / 'mlflow' / 'port.json', int) or UI_PORT}"
 
 
+def link(home: Home, page: str) -> str:
+    """A page of MLflow's UI. Without the parameter, a new browser gets the pages for language models."""
+    return f"{ui_address(home)}/#/{page}?workflowType=machine_learning"
+
+
 @dataclass(frozen=True)
 class Tracked:
     """An open MLflow run."""
 
     dataset: DatasetHome
-    experiment: str
     id: str
-
-    @property
-    def url(self) -> str:
-        return f"{ui_address(self.dataset.home)}/#/experiments/{self.experiment}/runs/{self.id}"
 
     def log(self, metrics: Mapping[str, float], curves: Mapping[str, Sequence[float]] | None = None) -> None:
         now = int(time.time() * 1000)
@@ -191,26 +177,33 @@ class Tracked:
     def tag(self, name: str, value: str) -> None:
         client(self.dataset.home).set_tag(self.id, name, redacted(value)[:4000])
 
-    def attach(self, file: Path, folder: str | None = None) -> None:
-        client(self.dataset.home).log_artifact(self.id, str(file), folder)
+    def attach(self, path: str, text: str) -> None:
+        client(self.dataset.home).log_text(self.id, text, path)
 
 
 @contextmanager
 def tracked(
-    dataset: DatasetHome, name: str, params: Mapping[str, Any], tags: Mapping[str, str] | None = None
+    dataset: DatasetHome,
+    name: str,
+    params: Mapping[str, Any],
+    tags: Mapping[str, str] | None = None,
+    resume: str | None = None,
 ) -> Iterator[Tracked]:
-    """A run in the dataset's experiment, which ends as failed if the block does."""
+    """A run in the dataset's experiment, which ends as failed if the block does. `resume` reopens one."""
     mlflow, experiment = client(dataset.home), experiment_id(dataset)
     tags = {**(tags or {}), **home_tags(dataset.home), owner.TAG: owner.this_process()}
-    started = mlflow.create_run(experiment, tags=tags, run_name=name)
-    run = Tracked(dataset, experiment, started.info.run_id)
+    if resume:
+        mlflow.log_batch(resume, tags=[RunTag(*tag) for tag in tags.items()])
+        mlflow.update_run(resume, "RUNNING")
+    run = Tracked(dataset, resume or mlflow.create_run(experiment, tags=tags, run_name=name).info.run_id)
     try:
         mlflow.log_batch(run.id, params=[Param(key, str(value)[:6000]) for key, value in params.items()])
         yield run
     except BaseException as error:
         with suppress(Exception):  # on a full disk, the next run closes it instead
             mlflow.set_terminated(run.id, "FAILED" if isinstance(error, Exception) else "KILLED")
-            run.tag("error", str(error))
+            if isinstance(error, Exception):
+                run.tag("error", str(error))
         raise
     mlflow.set_terminated(run.id)
 
@@ -226,6 +219,26 @@ def runs(dataset: DatasetHome, where: str = "", view: int = ViewType.ACTIVE_ONLY
 
     found = (run for experiment in experiments(dataset) for run in search(home, experiment, where, view))
     return list(filter(is_ours, found))
+
+
+def current_tags(members: Iterable[str]) -> dict[str, str]:
+    """For the run of a fresh partition, which belongs to these experiments."""
+    return dict.fromkeys([CURRENT_TAG, *(EXPERIMENT_TAG + name for name in members)], "true")
+
+
+def mark_current(dataset: DatasetHome, members: Mapping[str, Iterable[str]]) -> None:
+    """Tag these runs as current, each with its experiments. The others keep the experiments that they had."""
+    mlflow = client(dataset.home)
+    tagged = {run.info.run_id: run.data.tags for run in runs(dataset, f"tags.{CURRENT_TAG} = 'true'")}
+    for run_id in {*tagged, *members}:
+        had = tagged.get(run_id, {})
+        wanted = current_tags(members[run_id]) if run_id in members else {CURRENT_TAG: "false"}
+        with suppress(MlflowException):  # someone has deleted the run
+            if changed := wanted.items() - had.items():
+                mlflow.log_batch(run_id, tags=[RunTag(*tag) for tag in changed])
+            for name in had.keys() - wanted.keys() if run_id in members else ():
+                if name.startswith(EXPERIMENT_TAG):
+                    mlflow.delete_tag(run_id, name)
 
 
 def close_abandoned(dataset: DatasetHome) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import dataclass, field, is_dataclass, replace
 from functools import cache, cached_property
 from types import NoneType
 from typing import Any, NamedTuple, get_args
@@ -100,6 +100,11 @@ class Node:
     @property
     def name(self) -> tuple[str, str]:
         return self.stage.asset, self.key
+
+    @property
+    def kind(self) -> str:
+        """Its model, or its stage where the asset has several."""
+        return self.model or (self.stage_name if self.stage_name != self.stage.asset else "")
 
     @property
     def portion(self) -> Portion | None:
@@ -202,10 +207,9 @@ class Resolver:
             return Node(stage.name, stage.asset, arguments)
         settings[Portion.section] = self.portion
         model = self.trial.model if Model in hints.values() else None
-        kind = model or (stage.name if stage.name != stage.asset else "")
+        node = Node(stage.name, "", arguments, settings, model)
         part, *tags = (own.tag() for own in settings.values())
-        key = label([part, kind, *tags], kind, flattened(settings.values()))
-        return Node(stage.name, key, arguments, settings, model)
+        return replace(node, key=label([part, node.kind, *tags], node.kind, flattened(settings.values())))
 
 
 def evaluation_node(trial: Trial, part: PartName) -> Node:

@@ -88,6 +88,9 @@ class Plan:
             return "damaged"
         return None if found.mlflow_run else UNRECORDED
 
+    def fresh_pointer(self, node: Node) -> current.Pointer | None:
+        return None if self.why_stale(node) else current.pointer(self.dataset, *node.name)
+
     def last_seconds(self, node: Node) -> float | None:
         """How long the node took when it was last materialized."""
         found = current.pointer(self.dataset, *node.name)

@@ -1,10 +1,11 @@
 """Deciding, on validation results alone, which model is served."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from poi_assets.store.artifacts import Recipe
 from poi_assets.store.fits import Publication
+from poi_assets.store.warehouse import Facts
 
 
 @dataclass(frozen=True)
@@ -17,11 +18,19 @@ class Decision:
     """False where the model that is live goes on serving instead."""
     reason: str
     scores: dict[str, float]
+    details: dict[str, str] = field(default_factory=dict)
+    """The champion's settings, data and validation scores."""
 
     @property
     def publication(self) -> Publication:
-        """As yet without a number."""
-        return Publication("", self.champion, self.models, self.experiment)
+        """It gets its version number when it is published."""
+        details = {"reason": self.reason} | self.details
+        return Publication("", self.champion, self.models, self.experiment, details=details)
+
+
+def facts_in_words(facts: Facts) -> str:
+    span = f", from {facts.first_time:%Y-%m-%d} to {facts.last_time:%Y-%m-%d}" if facts.has_times else ""
+    return f"{facts.checkins:,} check-ins by {facts.users:,} users at {facts.pois:,} places{span}"
 
 
 def decide(

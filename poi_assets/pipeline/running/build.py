@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ import polars as pl
 from poi_assets.errors import DataChanged, Unsupported
 from poi_assets.pipeline.planning.graph import Assembly, Maybe, Node, Output
 from poi_assets.pipeline.planning.plan import Plan
-from poi_assets.pipeline.planning.stage import Notes, parameters
+from poi_assets.pipeline.planning.stage import Notes, Stage, parameters
 from poi_assets.settings import Settings
 from poi_assets.store import artifacts, warehouse
 from poi_assets.store.home import DatasetHome
@@ -65,16 +65,36 @@ def _preview(frame: pl.DataFrame) -> list[dict[str, Any]]:
     return rows.with_columns(rounded, *(pl.col(name).cast(pl.String) for name in texts)).to_dicts()
 
 
-def _produce(plan: Plan, node: Node) -> tuple[Any, dict[str, Any]]:
-    stage = node.stage
+def _arguments(plan: Plan, node: Node) -> dict[str, Any]:
     load_recipe = partial(artifacts.load_recipe, plan.dataset.artifacts, loaded={})
-    arguments = {name: _value(plan, given, load_recipe) for name, given in node.arguments.items()}
+    return {name: _value(plan, given, load_recipe) for name, given in node.arguments.items()}
+
+
+def _by_type(stage: Stage, arguments: dict[str, Any], output: Any) -> dict[Any, Any]:
+    return {hint: arguments[name] for name, hint in parameters(stage.function).items()} | {
+        stage.output: output
+    }
+
+
+def _failures(stage: Stage, known: dict[Any, Any]) -> Iterator[CheckFailed]:
+    failed = (check for check in stage.checks if not call(check, known))
+    return (CheckFailed(check.__name__, (check.__doc__ or "").strip()) for check in failed)
+
+
+def check_again(plan: Plan, node: Node) -> dict[str, str]:
+    """Run the blocking checks on a stored output. Gives the message of each that fails."""
+    with suppress(Unsupported):
+        known = _by_type(node.stage, _arguments(plan, node), artifacts.load(plan.folder(node)))
+        return {failure.check: str(failure) for failure in _failures(node.stage, known)}
+    return {}
+
+
+def _produce(plan: Plan, node: Node) -> tuple[Any, dict[str, Any]]:
+    stage, arguments = node.stage, _arguments(plan, node)
     output = stage.function(**arguments)
-    known = {hint: arguments[name] for name, hint in parameters(stage.function).items()}
-    known[stage.output] = output
-    for check in stage.checks:
-        if not call(check, known):
-            raise CheckFailed(check.__name__, (check.__doc__ or "").strip())
+    known = _by_type(stage, arguments, output)
+    for failure in _failures(stage, known):
+        raise failure
     notes: Notes = call(stage.describe, known) if stage.describe else Notes()
     return output, {
         "metrics": {name: float(value) for name, value in notes.metrics.items()},

@@ -43,8 +43,14 @@ def _connect(address: str) -> Any:
 
 
 @contextmanager
-def on_cluster(address: str, plan: Plan, nodes: list[Node]) -> Iterator[Builder]:
-    """Start every node short of publishing, and give a `build` that waits for a worker's result."""
+def builder(address: str | None, plan: Plan, nodes: list[Node]) -> Iterator[Builder]:
+    """Start every node short of publishing on the cluster, and give a `build` that waits for its result.
+
+    Without an address, it is the plain `build`.
+    """
+    if not address:
+        yield build
+        return
     with _connect(address) as client:
         try:
             client.wait_for_workers(1, WORKER_SECONDS)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +12,10 @@ from poi_assets.pipeline.planning.stage import RunId
 from poi_assets.pipeline.planning.targets import best_fits
 from poi_assets.pipeline.running.build import Builder, build, call
 from poi_assets.pipeline.running.owner import DAGSTER_TAG
+from poi_assets.report.render import for_sandbox
 from poi_assets.store import artifacts, current
 from poi_assets.store.fits import published
 from poi_assets.store.home import DatasetHome
-
-
-@dataclass(frozen=True)
-class Record:
-    about: dict[str, Any]
-    run: Tracked
-    documents: list[Path]
 
 
 def _pointer(
@@ -46,8 +39,16 @@ def _pointer(
     )
 
 
+def _attach_documents(run: Tracked, folder: Path) -> None:
+    for name in artifacts.manifest(folder)["files"]:
+        if name.endswith(".html"):
+            run.attach(name, for_sandbox((folder / name).read_bytes().decode()))
+        elif not name.endswith((".npy", ".parquet")):
+            run.attach(f"tables/{name}", (folder / name).read_bytes().decode())
+
+
 @contextmanager
-def recorded(plan: Plan, node: Node, build: Builder, tags: dict[str, str]) -> Iterator[Record]:
+def recorded(plan: Plan, node: Node, build: Builder, tags: dict[str, str]) -> Iterator[current.Pointer]:
     """Build a node within an MLflow run. It counts as fresh only once the block has ended well."""
     dataset, stage, folder = plan.dataset, node.stage, plan.folder(node)
     params = {"asset": stage.asset, "partition": node.key} | flattened(node.settings.values())
@@ -56,16 +57,13 @@ def recorded(plan: Plan, node: Node, build: Builder, tags: dict[str, str]) -> It
     with tracked(dataset, str(node), params, tags) as run:
         about = build(plan, node)
         run.log(about.get("metrics", {}) | {"seconds": about["seconds"]}, about.get("curves"))
-        names = artifacts.manifest(folder)["files"]
-        documents = [folder / name for name in names if not name.endswith((".npy", ".parquet"))]
-        for document in documents:
-            run.attach(document, None if document.suffix == ".html" else "tables")
+        _attach_documents(run, folder)
         if reason := about.get("skipped"):
             run.tag("skipped", reason)
         elif stage.commit:
             call(stage.commit, {stage.output: artifacts.load(folder), DatasetHome: dataset, RunId: run.id})
-        yield Record(about, run, documents)
-    current.point(dataset, _pointer(plan, node, about, run.id, tags[DAGSTER_TAG]))
+        yield (pointer := _pointer(plan, node, about, run.id, tags[DAGSTER_TAG]))
+    current.point(dataset, pointer)
 
 
 def build_unrecorded(plan: Plan, node: Node) -> dict[str, Any]:

@@ -11,11 +11,18 @@ from poi_assets.models.base import Model
 from poi_assets.pipeline.planning.stage import Notes, Part, stage
 
 
-def describe(result: Evaluation) -> Notes:
+def scores(result: Evaluation) -> dict[str, float]:
     metrics = {m.column.replace("@", "_at_"): result.value(m) for m in measures_of(result.users)}
     metrics |= {f"{task}.queries": count for task, count in result.queries.items()}
     if result.headline is not None:
         metrics["headline"] = result.headline
+    return metrics
+
+
+def describe(result: Evaluation, part: Part) -> Notes:
+    """Validation and test scores have different names, so that no chart mixes them."""
+    scored_on = "validation" if part == "train" else "test"
+    metrics = {f"{scored_on}.{name}": value for name, value in scores(result).items()}
     skipped = pl.DataFrame({"task": list(result.skipped), "reason": list(result.skipped.values())})
     return Notes(metrics=metrics, previews={"skipped_tasks": skipped} if result.skipped else {})
 

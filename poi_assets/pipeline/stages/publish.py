@@ -1,19 +1,22 @@
 """Choosing what is served, and every user's list from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from poi_assets.data.settings import Portion
 from poi_assets.errors import Unsupported
 from poi_assets.evaluation.boards import boards_of
 from poi_assets.evaluation.leaderboard import choices
+from poi_assets.evaluation.measures import MAIN
 from poi_assets.evaluation.study import Study
 from poi_assets.models.base import Model
+from poi_assets.pipeline.planning.graph import flattened, sections, sections_of
 from poi_assets.pipeline.planning.stage import Notes, RunId, stage
-from poi_assets.pipeline.publishing.decision import Decision, decide
+from poi_assets.pipeline.publishing.decision import Decision, decide, facts_in_words
 from poi_assets.serving.export import every_list
 from poi_assets.serving.lists.restrictions import read_restrictions
-from poi_assets.store import artifacts, fits
+from poi_assets.store import artifacts, fits, warehouse
 from poi_assets.store.home import DatasetHome
 
 LIST_LENGTH = 10
@@ -33,13 +36,27 @@ def new_fit_is_published(decision: Decision) -> str | None:
 
 
 def promote(decision: Decision, dataset: DatasetHome, run: RunId) -> None:
-    from poi_assets.pipeline.mlflow import (
-        registry,
-    )  # a run with nothing to do does not wait for MLflow's import
+    from poi_assets.pipeline.mlflow import registry  # a run with nothing to do must not import MLflow
 
     if decision.accepted or not fits.published(dataset):
         fits.choose(dataset, decision.publication)
     registry.announce(dataset, run)
+
+
+def _details(decision: Decision, variant: str, study: Study, facts: warehouse.Facts) -> dict[str, str]:
+    result = next(one for one in study.results if (one.model, one.variant) == (decision.champion, variant))
+    details = {"data": facts_in_words(facts)}
+    if decision.champion in decision.scores:
+        details["validation.headline"] = f"{decision.scores[decision.champion]:.4f}"
+    if scored := result.evaluation:
+        main = (MAIN[task] for task in scored.queries)
+        details |= {f"validation.{m.column.replace('@', '_at_')}": f"{scored.value(m):.4f}" for m in main}
+    # All the model's own settings, but of the filters and the like only those that were changed.
+    usual = flattened(sections()[name]() for name in sections_of("popularity") if name != Portion.section)
+    shown = [
+        f"{name} = {value}" for name, value in result.settings.items() if (name, value) not in usual.items()
+    ]
+    return details | {"settings": ", ".join(shown)[:2000] or "the defaults"}
 
 
 @stage(group="serving", describe=describe_decision, alerts=[new_fit_is_published], commit=promote)
@@ -62,7 +79,9 @@ def published_model(study: Study, full_fits: dict, dataset: DatasetHome) -> Deci
     live = fits.published(dataset)
     # A model that holds an erased user, or can no longer be scored, cannot go on serving.
     keepable = live and not fits.erasure_marker(dataset).exists() and live.answering(dataset) == live.champion
-    return decide(study.experiment, ranked, fitted, live.champion if live and keepable else None)
+    decision = decide(study.experiment, ranked, fitted, live.champion if live and keepable else None)
+    variant = next(choice["variant"] for choice in ranked if choice["model"] == decision.champion)
+    return replace(decision, details=_details(decision, variant, study, warehouse.facts(dataset)))
 
 
 @dataclass(frozen=True)

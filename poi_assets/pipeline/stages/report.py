@@ -12,7 +12,9 @@ def describe(report: Report) -> Notes:
     first = rows.filter(pl.col("board") == pl.col("board").first())
     shown = rows.select("board", "task", "model", "metric", "value", "low", "high", "baseline", "significant")
     return Notes(
-        metrics={f"{task}.{model}": value for task, model, value in first["task", "model", "value"].rows()},
+        metrics={
+            f"test.{task}.{model}": value for task, model, value in first["task", "model", "value"].rows()
+        },
         previews={"leaderboard": shown},
     )
 

@@ -7,12 +7,11 @@ import time
 from contextlib import suppress
 
 from mlflow.entities import Run, ViewType
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from poi_assets.errors import UserError
 from poi_assets.operations import operations
 from poi_assets.pipeline.experiments.experiment import load_all
-from poi_assets.pipeline.mlflow import client, registry, tracking
+from poi_assets.pipeline.mlflow import client, internals, registry, tracking
 from poi_assets.pipeline.planning.graph import Node, in_order
 from poi_assets.pipeline.planning.plan import Plan, goal
 from poi_assets.pipeline.planning.targets import Targets
@@ -63,9 +62,7 @@ def _delete_files(home: Home, runs: list[Run]) -> None:
     uri = tracking.tracking_uri(home)
     for run in runs:
         with client.reaching(uri):
-            files = get_artifact_repository(run.info.artifact_uri, uri)
-            if files.list_artifacts():  # a run without files has no folder to delete
-                files.delete_artifacts()
+            internals.delete_artifacts(run.info.artifact_uri, uri)
 
 
 def _delete_runs(home: Home, runs: list[Run]) -> None:

@@ -34,13 +34,34 @@ def _stamp(file: Path) -> list[int]:
     return [found.st_size, int(found.st_mtime)]
 
 
-def _files(dataset: DatasetHome) -> Iterator[tuple[str, Path]]:
-    folder = dataset.home.inbox / dataset.name
+def _files_in(folder: Path) -> Iterator[tuple[str, Path]]:
     for file in sorted(folder.rglob("*")):
         name = file.relative_to(folder)
         hidden = any(part.startswith((".", "~$")) for part in name.parts)
         if file.is_file() and not hidden and not file.name.lower().endswith(UNFINISHED):
             yield str(name), file
+
+
+def _files(dataset: DatasetHome) -> Iterator[tuple[str, Path]]:
+    return _files_in(dataset.home.inbox / dataset.name)
+
+
+def misplaced(home: Home) -> list[Path]:
+    """The files directly in the inbox, and the folders with files whose name no dataset can have."""
+    tops = {home.inbox / Path(name).parts[0] for name, _ in _files_in(home.inbox)}
+    return sorted(path for path in tops if path.is_file() or not NAME.fullmatch(path.name))
+
+
+def _unread(dataset: DatasetHome) -> dict[str, Path]:
+    ledger = _ledger(dataset)
+    return {name: file for name, file in _files(dataset) if ledger.get(name, {}).get("stamp") != _stamp(file)}
+
+
+def waiting(dataset: DatasetHome) -> bool:
+    """Whether any file is unread or refused."""
+    with suppress(FileNotFoundError):  # a file was renamed just now
+        return bool(_unread(dataset) or refused(dataset))
+    return True
 
 
 def _open_for_writing() -> set[str]:
@@ -50,11 +71,8 @@ def _open_for_writing() -> set[str]:
 
 def arrivals(dataset: DatasetHome) -> dict[str, Path]:
     """The new or changed files that are completely written. A new dataset waits until all of them are."""
-    ledger = _ledger(dataset)
     with suppress(FileNotFoundError):  # a file was renamed just now; the next look finds it
-        new = {
-            name: file for name, file in _files(dataset) if ledger.get(name, {}).get("stamp") != _stamp(file)
-        }
+        new = _unread(dataset)
         busy = _open_for_writing() if new else set()
         quiet_since = time.time() - operations().settle_seconds
         # The change time, since a copy may carry its source's modification time from the start.
@@ -63,7 +81,7 @@ def arrivals(dataset: DatasetHome) -> dict[str, Path]:
             for name, file in new.items()
             if file.stat().st_ctime <= quiet_since and str(file.resolve()) not in busy
         }
-        if dataset.warehouse.exists() or ready == new:
+        if dataset.exists() or ready == new:
             return ready
     return {}
 
@@ -97,19 +115,19 @@ def _append(dataset: DatasetHome, files: dict[str, Path]) -> dict[str, str]:
     return causes
 
 
-def take(dataset: DatasetHome) -> int:
-    """Append the files that have arrived, and count those that were refused."""
+def take(dataset: DatasetHome) -> list[str]:
+    """Append the files that have arrived, and name those that were refused."""
     with dataset.lock("inbox"):
         files = arrivals(dataset)
         if not files:
-            return 0
-        if not dataset.warehouse.exists():  # the rest of a new dataset may have come first
+            return []
+        if not dataset.exists():  # the rest of a new dataset may have come first
             files |= {name: dataset.home.inbox / dataset.name / name for name in refused(dataset)}
         stamps = {name: _stamp(file) for name, file in files.items()}
         causes = _append(dataset, files)
         taken = {name: {"stamp": stamp, "refused": causes.get(name)} for name, stamp in stamps.items()}
         write_json(_ledger_file(dataset), _ledger(dataset) | taken)
-    return len(causes)
+    return list(causes)
 
 
 def forget_reasons(dataset: DatasetHome) -> None:

@@ -3,6 +3,7 @@ import tomllib
 from poi_assets.pipeline.experiments import tuning
 from poi_assets.pipeline.mlflow import tracking
 from poi_assets.store import fits
+from tests.pipeline_tools import write_experiment
 
 
 def trials_in(text):
@@ -27,11 +28,33 @@ def test_a_search_resumes_logs_nested_runs_and_writes_an_experiment_to_publish(l
     assert [line.split()[0] for line in lines] == ["[1/4]", "[2/4]", "[3/4]", "[4/4]"]
     assert "factors = 64, regularization = 30, alpha = 10" in lines[0]
 
-    nested = [run for run in tracking.runs(light) if "mlflow.parentRunId" in run.data.tags]
-    best = max((run for run in nested if run.data.metrics), key=lambda run: run.data.metrics["headline"])
-    assert {run.data.params["data.part"] for run in nested} == {"train"}
+    [parent] = tracking.runs(light, "attributes.run_name = 'tune als'")
+    nested = tracking.runs(light, f"tags.`mlflow.parentRunId` = '{parent.info.run_id}'")
+    scored = [run for run in nested if run.data.metrics]
+    best = max(scored, key=lambda run: run.data.metrics["validation.headline"])
+    assert len(scored) == 4 and {run.data.params["data.part"] for run in nested} == {"train"}
+    assert parent.info.status == "FINISHED" and parent.data.tags["best.run_id"] == best.info.run_id
     written = tomllib.loads((light.home.experiments / "town-als-tuned.toml").read_text())
     assert written["datasets"] == ["town"] and str(written["als"]["alpha"]) in best.data.params["als.alpha"]
 
     assert poi("run", "town", "--experiment", "town-als-tuned", "--publish").code == 0
     assert fits.find_fit(light, "als").load().factors.settings.alpha == written["als"]["alpha"]
+
+
+def test_a_search_starts_from_the_served_point_of_a_grid_even_outside_its_range(light, poi):
+    write_experiment(
+        light.home,
+        "default",
+        'models = ["als", "history"]\nals.factors = [1, 7]\nals.alpha = 0.25\nals.regularization = 1',
+    )
+    poi("run", "town")
+    assert fits.find_fit(light, "als").load().factors.settings.factors == 7
+    outcome = poi("tune", "town", "--model", "als", "--trials", 1)
+    assert "factors = 7, regularization = 1, alpha = 0.25" in trials_in(outcome.err)[0]
+    [trial] = tracking.runs(light, "attributes.run_name = 'trial 1'")
+    [served] = tracking.runs(
+        light, "params.`als.factors` = '7' AND metrics.validation.headline > 0 AND tags.current = 'true'"
+    )
+    assert trial.data.metrics["validation.headline"] == served.data.metrics["validation.headline"]
+    assert "Nothing beat the current settings" in outcome.err and "--publish" not in outcome.err
+    assert outcome.out == "" and not list(light.home.experiments.glob("*tuned*"))

@@ -1,16 +1,14 @@
 import json
 
-import dagster as dg
 import mlflow
 import pandas as pd
 import polars as pl
 import pytest
 
-from poi_assets.assets.definitions import build_definitions
-from poi_assets.assets.instance import open_instance
 from poi_assets.pipeline.mlflow import registry, tracking
 from poi_assets.pipeline.publishing.decision import decide
 from poi_assets.store import current, fits
+from tests.assets.tools import launch
 from tests.pipeline_tools import LIGHT, write_experiment
 
 FITTED = {(model, "v"): {"artifact": model} for model in ("fused", "als", "popularity")}
@@ -85,6 +83,28 @@ def test_moving_the_alias_rolls_back_until_the_data_changes(light, poi, another_
     assert fits.published(light).version == "3"
 
 
+def test_a_registered_version_says_enough_to_choose_a_rollback(light, poi):
+    write_experiment(light.home, "default", LIGHT + "filters.min_user_checkins = 30")
+    poi("run", "town")
+    first, second = (tracking.client(light.home).get_model_version("town", number) for number in "12")
+    assert (first.tags["settings"], second.tags["settings"]) == (
+        "the defaults",
+        "filters.min_user_checkins = 30",
+    )
+    [run] = tracking.runs(
+        light, "tags.current = 'true' AND params.model = 'history' AND params.`data.part` = 'train'"
+    )
+    for name in ("validation.headline", "validation.discover.ndcg_at_20"):
+        assert float(second.tags[name]) == pytest.approx(run.data.metrics[name], abs=1e-4)
+    assert second.tags["data"] in poi("status", "town").out and "from 2024-01-01" in second.tags["data"]
+    for text in (
+        "history is best on validation data",
+        second.tags["validation.headline"],
+        second.tags["data"],
+    ):
+        assert text in second.description
+
+
 def test_a_lost_pointer_is_restored_from_the_registry(light, poi):
     before = fits.published(light)
     fits.publication_file(light).unlink()
@@ -105,11 +125,7 @@ def test_a_rollback_holds_and_what_is_not_of_its_version_says_so(light, poi, tmp
     second = lists()
     assert poi("rollback", "town").code == 0 and alias() == "1" and lists() == first != second
 
-    with open_instance(light.home) as instance:
-        assets = build_definitions(light.home).assets
-        assert dg.materialize(
-            assets, instance=instance, selection="published_model", partition_key="town"
-        ).success
+    assert launch(light.home, "published_model", "town").success
     assert fits.published(light).version == alias() == "1"
     poi("report", "town", "--out", tmp_path / "report.html")
     for text in (poi("leaderboard", "town").err, (tmp_path / "report.html").read_text()):

@@ -9,8 +9,8 @@ import dagster as dg
 import pytest
 
 from poi_assets.assets.definitions import build_definitions
-from poi_assets.assets.factory import partition_key
 from poi_assets.assets.instance import open_instance
+from poi_assets.assets.partitions import partition_key
 from poi_assets.pipeline.mlflow import tracking
 from poi_assets.pipeline.planning.graph import in_order
 from poi_assets.pipeline.planning.plan import Plan, goal, targets_of
@@ -18,6 +18,7 @@ from poi_assets.pipeline.running import owner
 from poi_assets.pipeline.stages import baselines, data
 from poi_assets.store import artifacts, current, fits
 from poi_assets.store.files import remove
+from tests.assets.tools import launch
 from tests.pipeline_tools import LIGHT, write_experiment
 
 
@@ -52,12 +53,13 @@ def test_every_materialization_is_one_mlflow_run_tied_to_its_dagster_run(full):
 
     with dg.DagsterInstance.from_config(str(full.home.root)) as outputs:
         events = outputs.all_logs(run.data.tags["dagster.run_id"], dg.DagsterEventType.ASSET_MATERIALIZATION)
-    [shown] = (event.asset_materialization for event in events)
-    assert shown.partition == f"town|{pointer.key}"
+    key = f"town {pointer.key[-8:]} k30 d32 g0.5 train"
+    every = (event.asset_materialization for event in events)
+    [shown] = (one for one in every if (one.asset_key.path, one.partition) == (["tlpmf_factors"], key))
     assert (
         shown.tags["dagster/data_version"] == run.data.tags["fingerprint"] == pointer.artifact.split("/")[1]
     )
-    assert shown.metadata["mlflow_run"].url.endswith(run.info.run_id)
+    assert shown.metadata["mlflow_run"].url.partition("?")[0].endswith(run.info.run_id)
 
 
 def test_a_users_grid_runs_and_is_compared_without_publishing(light, poi):
@@ -179,15 +181,22 @@ def test_two_runs_at_once_do_each_step_once(light, poi, another_day):
 
 
 def test_runs_of_a_process_that_died_are_closed_and_those_of_a_live_one_are_not(light, poi):
-    child = [sys.executable, "-c", "from poi_assets.pipeline.owner import *; print(this_process(), end='')"]
+    child = [
+        sys.executable,
+        "-c",
+        "from poi_assets.pipeline.running.owner import *; print(this_process(), end='')",
+    ]
     dead = subprocess.run(child, capture_output=True, text=True, check=True).stdout
     mlflow = tracking.client(light.home)
     owners = [{owner.TAG: who, "poi.dataset": "town"} for who in (dead, owner.this_process())]
     logged = [mlflow.create_run(tracking.experiment_id(light), tags=tags).info.run_id for tags in owners]
+    started = dg.DagsterRunStatus.STARTED
     with open_instance(light.home) as instance:
         runs = [
-            instance.add_run(dg.DagsterRun("job", tags=tags, status=dg.DagsterRunStatus.STARTED))
-            for tags in owners
+            instance.add_run(
+                dg.DagsterRun("job", name, tags={owner.TAG: f"{tags[owner.TAG]} {name}"}, status=started)
+            )
+            for name, tags in zip(("dead", "live"), owners, strict=True)
         ]
         (light.root / "running").touch()
         poi("run", "town")
@@ -210,19 +219,14 @@ def test_the_definitions_load_and_map_each_setting_to_its_own_upstream(full):
         parents = graph.get_parent_partition_keys_for_child(
             partition_key("town", node), dg.AssetKey("topic_matrices"), dg.AssetKey("tlpmf_factors")
         )
-        assert list(parents.partitions_subset.get_partition_keys()) == [f"town|{topics.key}"]
+        assert list(parents.partitions_subset.get_partition_keys()) == [partition_key("town", topics)]
 
 
 def test_materializing_from_the_ui_builds_what_is_upstream_and_gives_the_same_output(light, poi):
     [node] = (n for n in in_order(goal(light, targets_of(light))) if n.key.startswith("full_visitors"))
     before = artifacts.load(Plan(light).folder(node)).people.tolist()
     remove(light.artifacts)
-    assets = build_definitions(light.home).assets
-    with open_instance(light.home) as instance:
-        key = partition_key("town", node)
-        assert dg.materialize(
-            assets, instance=instance, selection="baseline_models", partition_key=key
-        ).success
+    assert launch(light.home, "baseline_models", partition_key("town", node)).success
     assert not Plan(light).stale([node])
     assert artifacts.load(Plan(light).folder(node)).people.tolist() == before
 

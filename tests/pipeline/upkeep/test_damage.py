@@ -6,6 +6,7 @@ import pytest
 
 from poi_assets.pipeline.mlflow import registry
 from poi_assets.store import current, fits
+from tests.pipeline_tools import write_experiment
 
 
 def scribble(file, start):
@@ -79,7 +80,11 @@ def test_a_sigterm_as_a_dagster_run_ends_stops_the_command(light, poi, another_d
 
     poi("add", "town", another_day(1), "--append")
     monkeypatch.setattr(dg.DagsterInstance, "handle_new_event", terminating)
-    assert poi("run", "town").code == 130 and fits.published(light).version == "1"
+    write_experiment(light.home, "plain", 'models = ["popularity"]')
+    assert (
+        poi("run", "town", "--experiment", "plain", "--publish").code == 130
+    )  # it publishes in a second run
+    assert fits.published(light).version == "1"
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_remove_asks_and_then_deletes_all_that_was_derived(light, poi, another_d
     assert not light.root.exists() and not list(tracking.artifact_root(light.home).rglob("*.html"))
     assert not registry.registered(light) and not tracking.runs(light)
     with open_instance(light.home) as instance:
-        assert not instance.get_dynamic_partitions("datasets") and not instance.get_runs(dg.RunsFilter())
+        assert not instance.get_runs(dg.RunsFilter())
     poi("add", "town", another_day(1))
     assert poi("run", "town").code == 0
 
@@ -104,7 +104,7 @@ def test_a_bad_file_in_the_inbox_does_not_hold_up_a_good_one(light, poi, another
     content = good.read_bytes()
     (good.parent / "bad.csv.gz").write_bytes(b"\x1f\x8b\x08 not really")
     before = warehouse.facts(light).checkins
-    assert inbox.take(light) == 1
+    assert inbox.take(light) == ["bad.csv.gz"]
     assert warehouse.facts(light).checkins == before + 60
     assert "Refused from the inbox, bad.csv.gz" in poi("status", "town").out
     assert not inbox.arrivals(light) and good.read_bytes() == content
