@@ -10,10 +10,11 @@ import dagster as dg
 from poi_assets.assets import internals
 from poi_assets.assets.cleanup import collect_garbage
 from poi_assets.assets.home_checks import report_home
-from poi_assets.assets.instance import DATASET_TAG, close_dead_runs, owner_tag, unfinished
+from poi_assets.assets.instance import DATASET_TAG, DIED_TAG, close_dead_runs, owner_tag, unfinished
 from poi_assets.assets.partitions import LAST_ASSET, Lineage, Partition, dataset_names
 from poi_assets.assets.resources import HomeResource, MlflowResource
 from poi_assets.assets.status import Status
+from poi_assets.assets.step import REFRESH_JOB
 from poi_assets.data.health import data_age
 from poi_assets.errors import UserError
 from poi_assets.operations import operations
@@ -23,10 +24,11 @@ from poi_assets.pipeline.planning import requested
 from poi_assets.pipeline.planning.graph import digest
 from poi_assets.pipeline.planning.plan import Plan, goal, targets_of
 from poi_assets.pipeline.upkeep import erasure, inbox
-from poi_assets.store import fits
+from poi_assets.store import fits, manifest
 from poi_assets.store.home import DatasetHome, Home
 
 SENSOR_SECONDS = 5
+RESUMES_TAG = "poi.resumes"
 
 
 class Target(dg.Config):
@@ -53,11 +55,9 @@ def _tags(dataset: str) -> dict[str, str]:
     return {tracking.SCHEDULED_TAG: "true", DATASET_TAG: dataset}
 
 
-def _refresh_request(dataset: str, key: str) -> dg.RunRequest:
-    selection = [dg.AssetKey(LAST_ASSET)]
-    return dg.RunRequest(
-        f"{dataset}:{key}", None, _tags(dataset), asset_selection=selection, partition_key=dataset
-    )
+def _refresh_request(dataset: str, key: str, tags: dict[str, str] | None = None) -> dg.RunRequest:
+    selection, tags = [dg.AssetKey(LAST_ASSET)], _tags(dataset) | (tags or {})
+    return dg.RunRequest(f"{dataset}:{key}", None, tags, asset_selection=selection, partition_key=dataset)
 
 
 def _gc_request(dataset: str, key: str) -> dg.RunRequest:
@@ -92,10 +92,22 @@ def _state(dataset: DatasetHome) -> str:
 
 def _needs_work(dataset: DatasetHome) -> bool:
     try:
+        if manifest.load(dataset).queries or inbox.arrivals(dataset):
+            return True
         stale = Plan(dataset).stale(goal(dataset, targets_of(dataset)))
         return bool(stale) or erasure.pending(dataset) or fits.owes_mlflow(dataset)
     except UserError:
         return True  # its run fails with the cause, where it is seen
+
+
+def _cut_short(instance: dg.DagsterInstance, dataset: DatasetHome) -> str | None:
+    """The dataset's last run, if it was unattended and died. A second death may be the work's own fault."""
+    for run in instance.get_runs(
+        dg.RunsFilter(job_name=REFRESH_JOB, tags={DATASET_TAG: dataset.name}), limit=1
+    ):
+        if {DIED_TAG, tracking.SCHEDULED_TAG} <= run.tags.keys() and RESUMES_TAG not in run.tags:
+            return run.run_id
+    return None
 
 
 def _report_age(instance: dg.DagsterInstance, lineage: Lineage, dataset: DatasetHome) -> None:
@@ -112,7 +124,7 @@ def schedules(home: Home, lineage: Lineage, refresh: dg.JobDefinition) -> list[d
 
     @dg.schedule(settings.cron, job=refresh, execution_timezone=zone, default_status=running)
     def nightly_refresh(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        """One run for each dataset whose serving experiment has stale partitions."""
+        """One run for each dataset that has a remembered query, new inbox files or stale partitions."""
         due = []
         for dataset in (home.slot(name) for name in home.names() if name in lineage.datasets):
             _report_age(context.instance, lineage, dataset)
@@ -138,9 +150,11 @@ def sensors(
 
     @dg.sensor(job=refresh, minimum_interval_seconds=SENSOR_SECONDS, default_status=running)
     def inbox_files(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
-        """Refreshes a dataset once new files in inbox/NAME/ are completely written."""
+        """Refreshes a dataset once new files in inbox/NAME/ are whole, or if its refresh has died."""
         for dataset in map(home.slot, lineage.datasets):
-            if (files := inbox.arrivals(dataset)) and not unfinished(context.instance, dataset):
+            if dead := _cut_short(context.instance, dataset):
+                yield _refresh_request(dataset.name, dead, {RESUMES_TAG: dead})
+            elif (files := inbox.arrivals(dataset)) and not unfinished(context.instance, dataset):
                 stamps = [(name, file.stat().st_ctime_ns) for name, file in files.items()]
                 # A run that died before reading them is tried again: after a restart, or the next hour.
                 yield _refresh_request(dataset.name, digest(stamps, started, time.time() // 3600)[:12])

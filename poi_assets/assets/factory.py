@@ -22,7 +22,7 @@ from poi_assets.store.home import Home
 warnings.filterwarnings("ignore", ".*partitions_def on an AssetCheckSpec", dg.PreviewWarning)
 
 EXTERNAL = {
-    WAREHOUSE: "The dataset's DuckDB file. `poi add` and the inbox change it.",
+    WAREHOUSE: "The dataset's imports. `poi add`, the inbox and remembered queries add to them.",
     EXPERIMENT_FILE: "The models, splits and settings that an experiment compares on the dataset.",
 }
 
@@ -70,6 +70,8 @@ def _asset(lineage: Lineage, name: str, keys: list[str], work: Work | None) -> d
 
 def build_assets(lineage: Lineage, work: Work | None = None) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     """`work` is what a command has planned, if it is the command that runs them."""
+    assets = lineage.keys()
+    assets.setdefault(LAST_ASSET, [])  # the schedules need it, also in an empty home
     return [
         dg.AssetSpec(
             name,
@@ -79,13 +81,13 @@ def build_assets(lineage: Lineage, work: Work | None = None) -> list[dg.AssetsDe
         )
         if name in EXTERNAL
         else _asset(lineage, name, keys, work)
-        for name, keys in ({LAST_ASSET: []} | lineage.keys()).items()
+        for name, keys in assets.items()
     ]
 
 
 def refresh_job(home: Home, assets: list[dg.AssetsDefinition | dg.AssetSpec]) -> dg.JobDefinition:
     description = (
         "Materializes a partition after everything stale upstream of it. "
-        f"For `{LAST_ASSET}`, it first appends the dataset's new inbox files."
+        f"For `{LAST_ASSET}`, it first appends the dataset's new inbox files and what its queries give."
     )
     return internals.job_of_all(REFRESH_JOB, description, dg.Definitions(assets, resources=resources(home)))

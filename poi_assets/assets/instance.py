@@ -12,7 +12,7 @@ from poi_assets.store.files import replacing
 from poi_assets.store.home import DatasetHome, Home
 from poi_assets.store.sql import INSTALLED, PACKAGE
 
-DATASET_TAG = "poi.dataset"
+DATASET_TAG, DIED_TAG = "poi.dataset", "poi.died"
 TEMPLATE = (PACKAGE if INSTALLED else PACKAGE.parent / "dagster_home") / "dagster.yaml"
 IN_PROGRESS = [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 UNFINISHED = [dg.DagsterRunStatus.QUEUED, *IN_PROGRESS]
@@ -67,6 +67,7 @@ def close_dead_runs(instance: dg.DagsterInstance, start_seconds: float = START_S
         process, _, claimed = run.tags.get(owner.TAG, "").rpartition(" ")
         overdue = time.time() - record.update_timestamp.timestamp() >= start_seconds
         if owner.is_dead(process) if claimed == run.run_id else overdue and _is_ours(run):
+            instance.add_run_tags(run.run_id, {DIED_TAG: "true"})
             instance.report_run_failed(run, "The process that ran it has gone.")
 
 

@@ -93,17 +93,21 @@ def switch(
 ) -> tuple[int, str | None]:
     """Fit an experiment, and serve it from now on if its model is accepted.
 
-    Gives the count of stale partitions, and the reason for a refusal.
+    A model that is refused is an error. Gives the count of stale partitions, and the reason if the data
+    supports no model, since a skipped step fails no run.
     """
     node, done = targets_of(dataset, experiment).published, 0
     with dataset.lock("use", shared=True):
         while (plan := Plan(dataset)).stale(node.upstream):
             done += bring_up(dataset, node.upstream, watcher, cluster)
-        refusal = build(plan, node).get("skipped")
-        if not refusal and not (decision := artifacts.load(plan.folder(node))).accepted:
+        refusal = skipped = build(plan, node).get("skipped")
+        if not skipped and not (decision := artifacts.load(plan.folder(node))).accepted:
             refusal = decision.reason
     if refusal:
         current.note_failure(dataset, message := f"{experiment} was not published: {refusal}.")
+        message += f" The serving experiment is still {current.serving_experiment(dataset)}."
+        if not skipped:
+            raise UserError(message)
         return done, message
     current.serve_experiment(dataset, experiment)
     return done + refresh(dataset, experiment, watcher, cluster), None

@@ -24,7 +24,9 @@ def watching_signals() -> Iterator[None]:
                 stack.callback(signal.signal, number, signal.getsignal(number))
             if not callable(signal.getsignal(signal.SIGINT)):
                 signal.signal(signal.SIGINT, signal.default_int_handler)
-        yield
-        with suppress(BlockingIOError):
-            if set(os.read(reader, 1 << 16)) & set(STOPPING):
-                raise KeyboardInterrupt
+        try:
+            yield
+        finally:  # DuckDB turns a signal into an error of its own
+            with suppress(BlockingIOError):
+                if set(os.read(reader, 1 << 16)) & set(STOPPING):
+                    raise KeyboardInterrupt

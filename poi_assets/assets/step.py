@@ -17,13 +17,13 @@ from poi_assets.assets.partitions import LAST_ASSET, Lineage, Partition, dataset
 from poi_assets.assets.refresh import recover
 from poi_assets.assets.resources import ClusterResource, HomeResource, MlflowResource
 from poi_assets.assets.status import Status
-from poi_assets.errors import DataChanged, UserError
+from poi_assets.errors import Damaged, DataChanged, UserError
 from poi_assets.pipeline.mlflow import tracking
 from poi_assets.pipeline.planning.graph import Node, in_order
 from poi_assets.pipeline.planning.plan import Plan, targets_of
 from poi_assets.pipeline.running.build import Builder, CheckFailed, Watcher, check_again
 from poi_assets.pipeline.running.owner import DAGSTER_TAG
-from poi_assets.pipeline.upkeep import inbox
+from poi_assets.pipeline.upkeep import erasure, inbox
 from poi_assets.store import current
 from poi_assets.store.home import DatasetHome
 
@@ -106,8 +106,8 @@ class Step:
                     yield from self.materialize(Work(plan, nodes, build, Watcher()))
                     return
 
-    def _import_new_data(self, dataset: DatasetHome) -> list[str]:
-        """Append what has arrived for the dataset. Gives the files that were refused."""
+    def _take_inbox(self, dataset: DatasetHome) -> list[str]:
+        """Append the files that have arrived. Gives those that were refused."""
         refused = inbox.take(dataset)
         # A re-execution inherits this tag, and fails as long as those files are refused.
         earlier = json.loads(self.context.run.tags.get(REFUSED_TAG, "[]"))
@@ -115,14 +115,33 @@ class Step:
             self._tag({REFUSED_TAG: json.dumps(refused)})
         return refused
 
+    def _run_queries(self, dataset: DatasetHome) -> str | None:
+        """Append what the remembered queries give. Gives the cause if one fails."""
+        from poi_assets.data.ingest import run_queries  # loading the definitions does not need the readers
+
+        try:
+            for summary in run_queries(dataset):
+                self.context.log.info("A query brought %d check-ins.", summary.added)
+        except Damaged:
+            raise
+        except UserError as cause:
+            return str(cause)
+        return None
+
     def _refresh(self, dataset: DatasetHome, node: Node) -> Events:
-        refused = self._import_new_data(dataset)
+        """A source that fails does not hold up the others, but fails the run once they have gone through."""
+        erasure.keep_pending(dataset)
+        refused = self._take_inbox(dataset)
+        problems = [f"Refused: inbox/{dataset.name}/{name}." for name in refused]
         if dataset.exists() or not refused:
-            yield from self._bring_up(self.home.dataset(dataset.name), node)
+            cause = self._run_queries(self.home.dataset(dataset.name))
+            yield from self._bring_up(dataset, node)
             current.failure_file(dataset).unlink(missing_ok=True)
-        if refused:  # the cause may quote personal data, which Dagster's logs must not keep
-            files = ", ".join(f"inbox/{dataset.name}/{name}" for name in refused)
-            raise UserError(f"Refused: {files}. `poi status {dataset.name}` says why.")
+            if cause:
+                current.note_failure(dataset, cause)
+                problems.append(f"A database query of {dataset.name} failed.")
+        if problems:  # a cause may quote personal data, which Dagster's logs must not keep
+            raise UserError(f"{' '.join(problems)} `poi status {dataset.name}` says why.")
 
     def _check(self, asset: str) -> Events:
         """Run the checks on the stored output of the run's partition, or else of every fresh one."""

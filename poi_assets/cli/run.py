@@ -27,13 +27,11 @@ def recovered(name: str) -> DatasetHome:
 @contextmanager
 def recovering_after(name: str) -> Iterator[None]:
     """For `poi add`. It recovers after the import, which may be replacing a damaged warehouse."""
-    from poi_assets.pipeline.upkeep.erasure import keep_pending
+    from poi_assets.pipeline.upkeep import erasure, inbox
 
-    keep_pending(Home.locate().slot(name))
+    erasure.keep_pending(Home.locate().slot(name))
     yield
-    home = recovered(name).home
-    home.folder("experiments")
-    (home.folder("inbox") / name).mkdir(mode=0o700, exist_ok=True)
+    inbox.make_folders(recovered(name))
 
 
 def run_experiment(dataset: DatasetHome, experiment: str | None, cluster: str | None = None) -> int:
@@ -87,7 +85,7 @@ def run(
         done, refusal = run_experiment(dataset, experiment, cluster), None
     say(f"Materialized {done} partitions." if done else "Everything is up to date: nothing to do.")
     if refusal:
-        say(f"{refusal} The serving experiment is still {current.serving_experiment(dataset)}.")
+        say(refusal)
     serving = experiment == current.serving_experiment(dataset)
     if serving and (live := fits.published(dataset)):
         say(f"Serving {live.champion}, version {live.version}. Try `poi recommend {name} --user USER`.")

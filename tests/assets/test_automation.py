@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,7 +11,7 @@ from poi_assets.assets.definitions import build_definitions
 from poi_assets.assets.instance import close_dead_runs, open_instance, owner_tag
 from poi_assets.data.health import data_age
 from poi_assets.store import fits, warehouse
-from tests.assets.tools import check_results, execute, launch, requests
+from tests.assets.tools import ORIGIN, check_results, execute, launch, requests
 from tests.pipeline_tools import LIGHT, write_experiment
 
 
@@ -70,6 +72,34 @@ def test_a_refused_file_fails_its_run_and_every_re_execution_but_no_other(
     assert execute(definitions, instance, again).success
 
 
+def test_the_nightly_refresh_runs_a_remembered_query_and_takes_the_inbox_even_if_that_fails(
+    light, poi, town, instance, another_day, tmp_path, monkeypatch
+):
+    def insert(time):
+        with closing(sqlite3.connect(tmp_path / "app.db")) as app, app:
+            app.execute("CREATE TABLE IF NOT EXISTS visits (user, poi, time)")
+            app.execute("INSERT INTO visits VALUES ('new', ?, ?)", [town.pois["poi_id"][0], time])
+
+    def nightly():
+        definitions = build_definitions(light.home)
+        [request] = requests(definitions, instance, "nightly_refresh")
+        return execute(definitions, instance, request)
+
+    monkeypatch.setenv("POI_SETTLE_SECONDS", "0")
+    insert("2013-01-01 12:00")
+    query = "SELECT * FROM visits WHERE time >= :since"
+    assert poi("add", "town", f"sqlite:///{tmp_path}/app.db", "--query", query, "--append").code == 0
+    insert("2013-01-05 12:00")
+    assert nightly().success and fits.published(light).version == "2"
+    assert poi("sql", "town", "SELECT count(*) FROM checkins WHERE user_id = 'new'").out.split()[-1] == "2"
+    assert nightly().success and fits.published(light).version == "2"
+
+    (tmp_path / "app.db").unlink()
+    another_day(1, light.home.inbox / "town")
+    assert "A database query of town failed" in failure(nightly()) and fits.published(light).version == "3"
+    assert "app.db did not answer" in poi("status", "town").out
+
+
 def test_a_new_dataset_starts_from_the_inbox_of_an_empty_home(home, another_day, monkeypatch):
     monkeypatch.setenv("POI_SETTLE_SECONDS", "0")
     write_experiment(home, "default", LIGHT)
@@ -116,7 +146,10 @@ def test_files_that_nothing_can_use_show_in_the_ui_and_in_status(light, poi, ins
 
 def test_runs_killed_while_starting_are_closed_but_not_queued_ones_or_other_peoples(instance):
     def add(name, status, tags):
-        return instance.add_run(dg.DagsterRun("refresh", name, tags=tags, status=dg.DagsterRunStatus[status]))
+        status = dg.DagsterRunStatus[status]
+        return instance.add_run(
+            dg.DagsterRun("refresh", name, tags=tags, status=status, remote_job_origin=ORIGIN)
+        )
 
     inherited = {"poi.dataset": "town", "poi.owner": owner_tag("parent")["poi.owner"]}
     runs = [add("a", "STARTING", inherited), add("b", "QUEUED", inherited), add("c", "STARTING", {})]
@@ -129,6 +162,18 @@ def test_runs_killed_while_starting_are_closed_but_not_queued_ones_or_other_peop
     assert statuses() == ["STARTING", "QUEUED", "STARTING", "STARTED"]
     close_dead_runs(instance, start_seconds=0)
     assert statuses() == ["FAILURE", "QUEUED", "STARTING", "STARTED"]
+
+
+def test_a_refresh_that_died_is_started_again_once(light, instance):
+    def die(run_id, tags):
+        instance.add_run(dg.DagsterRun("refresh", run_id, tags=tags, status=dg.DagsterRunStatus.STARTING))
+        close_dead_runs(instance, start_seconds=0)
+        return requests(definitions, instance, "inbox_files")
+
+    definitions = build_definitions(light.home)
+    assert not die("by-hand", {"poi.dataset": "town"})
+    [again] = die("scheduled", {"poi.dataset": "town", "poi.scheduled": "true"})
+    assert again.partition_key == "town" and not die("again", again.tags)
 
 
 def test_a_dagster_yaml_of_ones_own_gains_the_queue_and_keeps_the_rest(home):

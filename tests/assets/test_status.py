@@ -109,6 +109,7 @@ def test_the_served_version_and_the_links_follow_the_alias_and_the_port(light, p
     poi("run", "town")
     assert shown(instance, "published_model", "town")["served_version"] == 2
     tracking.client(light.home).set_registered_model_alias("town", "champion", "1")
+    requests(build_definitions(light.home), instance, "home_folder")  # one tick follows it, the next shows it
     assert not_fresh(light.home, instance) == {("recommendations", "town"): "STALE"}
     assert shown(instance, "published_model", "town")["served_version"] == 1
 

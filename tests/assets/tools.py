@@ -3,7 +3,12 @@
 from contextlib import contextmanager
 
 import dagster as dg
-from dagster._core.remote_origin import InProcessCodeLocationOrigin
+from dagster._core.remote_origin import (
+    InProcessCodeLocationOrigin,
+    RegisteredCodeLocationOrigin,
+    RemoteJobOrigin,
+    RemoteRepositoryOrigin,
+)
 from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
 from dagster._core.workspace.context import WorkspaceProcessContext
 from dagster._core.workspace.load_target import InProcessWorkspaceLoadTarget
@@ -15,6 +20,7 @@ from poi_assets.assets.partitions import Lineage
 from poi_assets.pipeline.planning.plan import Plan
 from poi_assets.store.home import Home
 
+ORIGIN = RemoteJobOrigin(RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("here"), "all"), "refresh")
 ASSETS = "{ assetNodes { assetKey { path } isMaterializable partitionKeys } }"
 STATUS = """query($path: [String!]!) {
   assetNodeOrError(assetKey: {path: $path}) { ... on AssetNode { staleStatusByPartition } }

@@ -107,7 +107,9 @@ def test_a_run_against_postgresql_and_an_mlflow_server(home, poi, town, postgres
 
         dataset = home.dataset("town")
         with open_instance(home) as instance:
-            assert instance.get_runs_count() == len(tracking.runs(dataset)) == len(current.pointers(dataset))
+            assert instance.get_runs_count() == 1 and len(tracking.runs(dataset)) == len(
+                current.pointers(dataset)
+            )
         assert not (home.root / "history").exists() and not (home.root / "mlflow" / "mlflow.db").exists()
         query = pd.DataFrame({"user": [town.checkins["user_id"][0]]})
         assert len(mlflow.pyfunc.load_model("models:/town@champion").predict(query)) == 10

@@ -5,9 +5,13 @@ import socket
 import time
 from urllib.parse import urlsplit
 
+import mlflow
+import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
+from poi_assets import Recommender
+from poi_assets.assets.refresh import refresh
 from poi_assets.pipeline.mlflow import registry, tracking
 from poi_assets.store import fits
 from poi_assets.store.home import Home
@@ -119,6 +123,36 @@ def test_what_a_home_created_without_its_tag_is_still_its_own(server, publish, p
     assert registry.model_name(dataset) == "pub" and list(registry.registered(dataset)) == ["1"]
     assert poi("remove", "pub", "--yes").code == 0
     assert state(server, "pub") == ({}, ["2"], {run.run_id: 1})
+
+
+def test_rollback_artifacts_and_gc_on_the_server(
+    served, server, publish, poi, town, another_day, monkeypatch
+):
+    def champion():
+        return server.get_model_version_by_alias("inn", "champion")
+
+    def reports():
+        return list((served[1] / "served" / tracking.experiment_id(dataset)).rglob("report.html"))
+
+    dataset = publish("inn")
+    for day in (1, 2):
+        poi("add", "inn", another_day(day), "--append")
+        assert refresh(dataset, tags={tracking.SCHEDULED_TAG: "true"})
+    assert champion().version == "3" and len(reports()) == 3
+    assert all(text in champion().description for text in ("Validation score", "check-ins", "Why it was"))
+
+    assert poi("rollback", "inn").code == 0 and champion().version == fits.published(dataset).version == "2"
+    server.set_registered_model_alias("inn", "champion", "1")
+    registry.follow_alias(dataset)
+    assert fits.published(dataset).version == "1"
+
+    monkeypatch.setenv("POI_KEEP_VERSIONS", "1")
+    monkeypatch.setenv("POI_KEEP_DAYS", "0")
+    assert poi("gc").code == 0
+    assert state(server, "inn")[:2] == ({"champion": "1"}, ["1", "3"]) and len(reports()) == 2
+    user = town.checkins["user_id"][0]
+    listed = mlflow.pyfunc.load_model("models:/inn@champion").predict(pd.DataFrame({"user": [user]}))
+    assert list(listed["poi_id"]) == list(Recommender.load("inn").recommend(user)["poi_id"])
 
 
 def test_an_erasure_does_not_wait_for_a_dead_server_and_reaches_it_later(

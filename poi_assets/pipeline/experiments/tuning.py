@@ -196,7 +196,7 @@ class Search:
     def write(self, params: dict[str, Any]) -> Path:
         """The serving experiment with the winner's settings, for this dataset alone."""
         models = list(dict.fromkeys([*self.base.get("models", []), self.model]))
-        values = self.base | {"models": models, "datasets": [self.dataset.name]}
+        values: dict[str, Any] = self.base | {"models": models, "datasets": [self.dataset.name]}
         for one in self.start.settings:
             given = one.model_dump(mode="json", exclude_unset=True, exclude={"seed"})
             if table := values.get(one.section, {}) | given | (params if one is self.own else {}):

@@ -20,6 +20,12 @@ def names(home: Home) -> list[str]:
     return sorted(path.name for path in home.inbox.glob("*") if path.is_dir() and NAME.fullmatch(path.name))
 
 
+def make_folders(dataset: DatasetHome) -> None:
+    """The folders that the user puts files in: the dataset's inbox, and `experiments`."""
+    dataset.home.folder("experiments")
+    (dataset.home.folder("inbox") / dataset.name).mkdir(mode=0o700, exist_ok=True)
+
+
 def _ledger_file(dataset: DatasetHome) -> Path:
     # Outside the dataset's folder, so that its old files do not bring a removed dataset back.
     return dataset.home.root / "ledgers" / f"{dataset.name}.json"

@@ -3,7 +3,7 @@ import tomllib
 from poi_assets.pipeline.experiments import tuning
 from poi_assets.pipeline.mlflow import tracking
 from poi_assets.store import fits
-from tests.pipeline_tools import write_experiment
+from tests.pipeline_tools import LIGHT, write_experiment
 
 
 def trials_in(text):
@@ -11,6 +11,7 @@ def trials_in(text):
 
 
 def test_a_search_resumes_logs_nested_runs_and_writes_an_experiment_to_publish(light, poi, monkeypatch):
+    write_experiment(light.home, "default", LIGHT + "als.factors = 1")  # so that a trial beats it
     real, calls = tuning.Search._score, []
 
     def interrupted(*arguments):
@@ -26,7 +27,7 @@ def test_a_search_resumes_logs_nested_runs_and_writes_an_experiment_to_publish(l
     assert first.code != 0 and second.code == 0
     lines = trials_in(first.err) + trials_in(second.err)
     assert [line.split()[0] for line in lines] == ["[1/4]", "[2/4]", "[3/4]", "[4/4]"]
-    assert "factors = 64, regularization = 30, alpha = 10" in lines[0]
+    assert "factors = 1, regularization = 30, alpha = 10" in lines[0]
 
     [parent] = tracking.runs(light, "attributes.run_name = 'tune als'")
     nested = tracking.runs(light, f"tags.`mlflow.parentRunId` = '{parent.info.run_id}'")
@@ -42,15 +43,12 @@ def test_a_search_resumes_logs_nested_runs_and_writes_an_experiment_to_publish(l
 
 
 def test_a_search_starts_from_the_served_point_of_a_grid_even_outside_its_range(light, poi):
-    write_experiment(
-        light.home,
-        "default",
-        'models = ["als", "history"]\nals.factors = [1, 7]\nals.alpha = 0.25\nals.regularization = 1',
-    )
-    poi("run", "town")
+    grid = "als = { factors = [1, 7], alpha = 1, regularization = 0.25 }"
+    write_experiment(light.home, "default", f'models = ["als", "history"]\nfull = true\n{grid}')
+    assert poi("run", "town").code == 0
     assert fits.find_fit(light, "als").load().factors.settings.factors == 7
     outcome = poi("tune", "town", "--model", "als", "--trials", 1)
-    assert "factors = 7, regularization = 1, alpha = 0.25" in trials_in(outcome.err)[0]
+    assert "factors = 7, regularization = 0.25, alpha = 1" in trials_in(outcome.err)[0]
     [trial] = tracking.runs(light, "attributes.run_name = 'trial 1'")
     [served] = tracking.runs(
         light, "params.`als.factors` = '7' AND metrics.validation.headline > 0 AND tags.current = 'true'"

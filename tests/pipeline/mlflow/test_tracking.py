@@ -36,10 +36,10 @@ def test_the_reports_links_work_in_a_frame_like_mlflows(light):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on the path")
     [report] = tracking.artifact_root(light.home).rglob("report.html")
-    show = "html => document.querySelector('iframe').src = URL.createObjectURL(new Blob([html], {type: 'text/html'}))"
+    show = "html => frame.src = URL.createObjectURL(new Blob([html], {type: 'text/html'}))"
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium, args=["--no-sandbox"]).new_page()
-        page.set_content('<iframe sandbox="allow-scripts" width="900" height="400"></iframe>')
+        page.set_content('<iframe id="frame" sandbox="allow-scripts" width="900" height="400"></iframe>')
         page.evaluate(show, report.read_text())
         frame = page.frame_locator("iframe")
         frame.locator("nav a").nth(2).click()

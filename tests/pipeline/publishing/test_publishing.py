@@ -45,7 +45,7 @@ def test_a_fit_worse_than_popularity_does_not_replace_the_champion_and_says_why(
     """
     write_experiment(light.home, "poor", poor)
     outcome = poi("run", "town", "--experiment", "poor", "--publish")
-    assert outcome.code == 0 and fits.published(light).version == "1"
+    assert outcome.code == 2 and fits.published(light).version == "1"
     for text in (outcome.err, poi("status", "town").out):
         assert "pmf is significantly worse than popularity" in text
     assert list(registry.registered(light)) == ["1"]
