@@ -3,11 +3,8 @@
 import threading
 from collections.abc import Iterator
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
@@ -24,9 +21,9 @@ from poi_assets.errors import UserError
 from poi_assets.serving.http.middleware import AccessControl, problem
 from poi_assets.serving.http.model_cache import ModelCache, Unavailable
 from poi_assets.serving.http.options import ServerOptions
+from poi_assets.serving.http.page import add_pages
 from poi_assets.serving.http.routes import TOKEN, add_routes, status_of
 
-STATIC = Path(__file__).with_name("static")
 BUCKETS_S = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 
@@ -49,6 +46,8 @@ def application(models: ModelCache, options: ServerOptions, ready: threading.Eve
         title="poi-assets",
         summary="Point-of-interest recommendations from location check-ins.",
         version=version("poi-assets"),
+        servers=[{"url": "."}],  # beside openapi.json, under a proxy's prefix too
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         # OpenTelemetry's spans and logs would hold the query string, with its user and position.
@@ -93,9 +92,5 @@ def application(models: ModelCache, options: ServerOptions, ready: threading.Eve
         """Prometheus metrics."""
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
-    @app.get("/", include_in_schema=False)
-    def page() -> Response:
-        return FileResponse(STATIC / "index.html", headers={"Content-Security-Policy": options.page_policy})
-
-    app.mount("/static", StaticFiles(directory=STATIC))
+    add_pages(app, models, options)
     return app

@@ -1,23 +1,51 @@
-"""What the map page shows around a list: a dataset's outline, its places, a user's history and topics."""
+"""What the map page shows around a list: a dataset's outline, its places and towns, and a user's past."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from poi_assets.data.regions import _towns
+from poi_assets.data.times import NO_TIME
 from poi_assets.errors import NotFound
 from poi_assets.kernels import Bools
 from poi_assets.serving.lists.served_model import Row, ServedModel
-from poi_assets.serving.query import Box, Parameters, UserQuery, UserSearch
+from poi_assets.serving.query import Box, Id, Ids, Parameters, UserQuery, UserSearch
 
 BACKDROP = 4_000
 USERS = 20
 TOPICS = 5
+TOWNS = 200
+TAGS = 200
+PATH = 20
+
+
+class PlacesQuery(Parameters):
+    """A request for what is known of some places."""
+
+    pois: Ids
+    """Their ids."""
+    user: Id | None = None
+    """Whose private places may be among them."""
 
 
 def _hidden(served: ServedModel) -> Bools:
     rules = served.restrictions.now()
     return rules.private | rules.closed
+
+
+def _inside(box: Box) -> pl.Expr:
+    east, west = pl.col("lon") >= box.west, pl.col("lon") <= box.east
+    return pl.col("lat").is_between(box.south, box.north) & (
+        east & west if box.west <= box.east else east | west
+    )
+
+
+def _common_tags(served: ServedModel) -> list[str]:
+    """The tags that most well-known places have, commonest first."""
+    tags = served.data.words["tags"].filter(served.data.well_known & ~_hidden(served))
+    counts = tags.explode().drop_nulls().value_counts()
+    return counts.sort("count", "tags", descending=True)["tags"].head(TAGS).to_list()
 
 
 def summary(served: ServedModel, _: Parameters) -> dict[str, Any]:
@@ -36,17 +64,14 @@ def summary(served: ServedModel, _: Parameters) -> dict[str, Any]:
         "has_positions": data.has_positions,
         "view": view,
         "categories": served.index.categories(hidden),
+        "tags": sorted(_common_tags(served)),
     }
 
 
 def places(served: ServedModel, box: Box) -> list[Row]:
     """The 4,000 most visited open, public places in an area."""
-    east, west = pl.col("lon") >= box.west, pl.col("lon") <= box.east
-    inside = pl.col("lat").is_between(box.south, box.north) & (
-        east & west if box.west <= box.east else east | west
-    )
     found = served.index.places.with_columns(people=served.data.visitor_counts).filter(
-        inside, ~_hidden(served)
+        _inside(box), ~_hidden(served)
     )
     return (
         found.top_k(BACKDROP, by=["people", "poi_id"])
@@ -54,6 +79,24 @@ def places(served: ServedModel, box: Box) -> list[Row]:
         .drop("people")
         .to_dicts()
     )
+
+
+def towns(_: ServedModel, box: Box) -> list[Row]:
+    """The 200 largest of GeoNames' towns in an area."""
+    known = _towns(15000)[0].sort("population", "name", descending=True)
+    return known.select("name", lat="latitude", lon="longitude").filter(_inside(box)).head(TOWNS).to_dicts()
+
+
+def details(served: ServedModel, query: PlacesQuery) -> list[Row]:
+    """Places with their tags, common ones first. Unknown ids and others' private places are skipped."""
+    rules, known = served.restrictions.now(), served.index.pois
+    user = served.user(query.user, rules)
+    asked = np.array([known[poi] for poi in query.pois if poi in known], np.int32)
+    own = served.data.visits.take(np.array([user], np.int32)).indices
+    shown = asked[~rules.private[asked] | np.isin(asked, own)]
+    rows = served.index.places[shown].with_columns(served.data.words["tags"][shown]).to_dicts()
+    rank = {tag: rank for rank, tag in enumerate(_common_tags(served))}
+    return [row | {"tags": sorted(row["tags"], key=lambda tag: rank.get(tag, TAGS))} for row in rows]
 
 
 def users(served: ServedModel, search: UserSearch) -> list[Row]:
@@ -70,6 +113,14 @@ def history(served: ServedModel, query: UserQuery) -> list[Row]:
     own = served.data.visits.take(np.array([served.user(query.user, served.restrictions.now())], np.int32))
     found = served.index.places[own.indices].with_columns(visits=own.values)
     return found.sort("visits", descending=True, maintain_order=True).to_dicts()
+
+
+def path(served: ServedModel, query: UserQuery) -> list[Row]:
+    """The user's own last 20 visits that have a time, oldest first, each with its local time `at`."""
+    own = served.data.checkins.take(np.array([served.user(query.user, served.restrictions.now())], np.int32))
+    last = np.flatnonzero(own.time != NO_TIME)[-PATH:]
+    times = pl.from_epoch(pl.Series(own.time[last]))
+    return served.index.places[own.poi[last]].with_columns(at=times).to_dicts()
 
 
 def topics(served: ServedModel, query: UserQuery) -> list[Row]:
