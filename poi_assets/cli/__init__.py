@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import os
 import shutil
 import sys
 from collections import Counter
@@ -72,7 +74,17 @@ def application(arguments: list[str]) -> typer.Typer:
     return app
 
 
+def _use_unicode() -> None:
+    """An ASCII locale, as under cron, is taken for UTF-8. What another cannot print is escaped."""
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:  # fixed at startup
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        _use_unicode()
     # Imports make objects that live for good. Searching them for cycles, as they load and again at exit,
     # is a quarter of a short command's time.
     gc.set_threshold(300_000)

@@ -1,6 +1,7 @@
 """Commands that look at datasets, and that delete from them."""
 
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -50,7 +51,7 @@ def sql(name: Name, select: Annotated[str, typer.Argument(help="One SELECT state
     from poi_assets.store.views import VIEWS, query
 
     dataset = Home.locate().dataset(name)
-    if warehouse.forgotten(dataset).digests:
+    if warehouse.forgotten(dataset).anything:
         from poi_assets.pipeline.upkeep import erasure
 
         if erasure.pending(dataset):
@@ -100,24 +101,33 @@ def forget(
     name: Name,
     user: Annotated[list[str] | None, typer.Option(metavar="U", help="A user to erase. Repeat it.")] = None,
     users_from: Annotated[Path | None, typer.Option(metavar="FILE", help="One user on each line.")] = None,
+    before: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Erase the check-ins of earlier days."),
+    ] = None,
 ) -> None:
-    """Erase users for good: from the data, and from every model and report."""
+    """Erase users, or old check-ins, for good: from the data, and from every model and report."""
     dataset = Home.locate().dataset(name)
     ids = {*(user or ()), *(_listed_users(users_from) if users_from else ())}
-    if not ids:
-        raise UserError("Name the users with --user U, or list them in a file for --users-from.")
+    if not ids and not before:
+        raise UserError("Name users with --user U or --users-from FILE, or a day with --before YYYY-MM-DD.")
 
     from poi_assets.assets.refresh import recover
     from poi_assets.cli.watch import Steps
+    from poi_assets.data.ingest import limit_retention
     from poi_assets.pipeline.upkeep import erasure
 
-    unknown = erasure.request(dataset, ids)
+    erased = [f"Check-ins from before {limit_retention(dataset, before.date())} are"] if before else []
+    unknown = erasure.request(dataset, ids) if ids else set()
     for stranger in sorted(unknown):
         say(f"Dataset {name!r} has no user {stranger!r}.")
     inputs = {*recover(dataset, Steps()), *filter(Path.is_file, (dataset.home.inbox / name).rglob("*"))}
     if count := len(ids) - len(unknown):
-        who = "1 user is" if count == 1 else f"{count:,} users are"
-        say(f"{who} erased, and no later import brings them back. Your own input files were left alone:")
+        erased.append("1 user is" if count == 1 else f"{count:,} users are")
+    for what in erased:
+        say(f"{what} erased, and no later import brings them back.")
+    if erased and inputs:
+        say("Your own input files were left alone:")
         print(printable("\n".join(sorted(map(str, inputs)))))
     if unknown:
         raise typer.Exit(2)

@@ -6,7 +6,9 @@ that is cut short starts again, and nothing reads the dataset in between.
 Results keep opening. Of the fits, only the counting baselines do: the others learned from people's homes.
 """
 
+import json
 import shutil
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,11 @@ from poi_assets.errors import UserError
 from poi_assets.store import artifacts
 from poi_assets.store.files import read_json, replacing, write_json
 from poi_assets.store.home import DatasetHome
-from poi_assets.store.sql import PACKAGE
-from poi_assets.store.upgrade_warehouse import upgrade_warehouse
+from poi_assets.store.manifest import ImportOptions, ImportRecord, Manifest
+from poi_assets.store.merge import merge
+from poi_assets.store.sql import PACKAGE, statement
+from poi_assets.store.tables import literal
+from poi_assets.store.transaction import transaction
 
 NAMES = {
     "poi_assets.arrays:Rows": "sparse_rows",
@@ -94,13 +99,34 @@ def _upgrade_outputs(dataset: DatasetHome) -> None:
             shutil.copyfile(PACKAGE / "serving" / "pyfunc.py", draft)
 
 
+def _upgrade_warehouse(released: Path, dataset: DatasetHome) -> None:
+    """All that the released file holds becomes the dataset's first import. The file is left as it is."""
+    with transaction(dataset) as work:
+        work.connection.execute(f"ATTACH {literal(released)} AS released (TYPE duckdb, READ_ONLY)")
+        about = work.connection.execute(
+            "SELECT facts, habits FROM released.about WHERE format = 1"
+        ).fetchone()
+        if not about:
+            raise duckdb.InvalidInputException("it is not in format 1")
+        facts, options = map(json.loads, about)
+        work.connection.execute(statement("warehouse/upgrade"))
+        record = ImportRecord(
+            import_id=1,
+            source="all that was added before the upgrade",
+            when=datetime.fromisoformat(facts["imports"][-1]["when"]),
+            rows=work.write_import(1, "upgraded"),
+            options=ImportOptions(**options),
+        )
+        work.commit(merge(work, Manifest(next_id=2), record))
+
+
 def migrate(dataset: DatasetHome) -> None:
     released = dataset.released_warehouse
     try:
         with dataset.lock("migration"):
             if released.exists():
                 _upgrade_outputs(dataset)
-                upgrade_warehouse(released, dataset)
+                _upgrade_warehouse(released, dataset)
                 released.unlink()
     except duckdb.Error as error:
         raise UserError(

@@ -11,7 +11,7 @@ import pytest
 from poi_assets.data import ingest
 from poi_assets.store import manifest, warehouse
 from poi_assets.store.home import Home
-from tests.ingest.conftest import Desk
+from tests.data.ingest.conftest import Desk
 
 pytestmark = pytest.mark.slow
 

@@ -1,7 +1,7 @@
 """`poi forget`: taking users, or check-ins past a retention limit, out of every import for good."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -13,7 +13,7 @@ from poi_assets.data.ingest.inputs import note_inputs
 from poi_assets.data.privacy import PrivacySettings, stored_private_places
 from poi_assets.errors import UserError
 from poi_assets.progress import track
-from poi_assets.store import manifest, warehouse
+from poi_assets.store import fits, manifest, warehouse
 from poi_assets.store.forgotten import Forgotten, forgotten, mark_forgotten
 from poi_assets.store.home import DatasetHome
 from poi_assets.store.manifest import ImportRecord, Manifest, usual_zone
@@ -44,17 +44,31 @@ def _find_doomed(connection: Connection, erased: Forgotten) -> None:
     connection.execute(statement("erasure/doomed"))
 
 
+def _left_behind(dataset: DatasetHome, user_ids: set[str]) -> set[str]:
+    """Those of the ids that any stored table names, as a model does those whose import is gone."""
+    found: set[str] = set()
+    for file in dataset.root.rglob("*.parquet"):
+        with suppress(OSError, pl.exceptions.PolarsError):  # being written or deleted just now
+            rows = pl.scan_parquet(file, glob=False)
+            for column in map(pl.col, {"user_id", "friend_id"} & set(rows.collect_schema())):
+                found.update(rows.select(column).filter(column.is_in(user_ids)).unique().collect()[:, 0])
+        if found == user_ids:
+            break
+    return found
+
+
 def known_users(dataset: DatasetHome, user_ids: Iterable[str]) -> set[str]:
-    """Those of the ids that the warehouse holds anything of."""
+    """Those of the ids that the dataset's folder holds anything of."""
+    asked, found = set(user_ids), set[str]()
     with reading_imports(dataset) as connection:
-        if not connection:
-            return set()
-        found = connection.execute(statement("erasure/known_users"), {"users": list(user_ids)})
-        return {user_id for (user_id,) in found.fetchall()}
+        if connection:
+            rows = connection.execute(statement("erasure/known_users"), {"users": list(asked)})
+            found.update(rows.pl()["user_id"])
+    return asked if found == asked else found | _left_behind(dataset, asked - found)
 
 
-def limit_retention(dataset: DatasetHome, before: date) -> None:
-    """Record that check-ins of earlier days are to go. `erase_forgotten` then erases them."""
+def limit_retention(dataset: DatasetHome, before: date) -> date:
+    """Begin the erasure of earlier days' check-ins. Gives the limit, which never moves back."""
     if before > date.today() + timedelta(days=1):
         raise UserError(
             f"{before} is in the future. The limit would refuse every check-in until then, for good."
@@ -63,7 +77,9 @@ def limit_retention(dataset: DatasetHome, before: date) -> None:
         facts = warehouse.facts(dataset)
         if facts.checkins and not facts.has_times:
             raise UserError(f"The check-ins of {dataset.name!r} have no times, so none is before {before}.")
+        fits.erasure_marker(dataset).touch()
         mark_forgotten(dataset, before=before)
+        return forgotten(dataset).before or before
 
 
 def holds_forgotten(dataset: DatasetHome) -> bool:

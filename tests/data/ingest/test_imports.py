@@ -10,7 +10,7 @@ from poi_assets.data import ingest
 from poi_assets.errors import UserError
 from poi_assets.store import warehouse
 from poi_assets.store.home import Home
-from tests.ingest.conftest import Desk
+from tests.data.ingest.conftest import Desk
 
 NOON = "2012-04-13 12:00:00"
 
