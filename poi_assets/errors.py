@@ -27,6 +27,10 @@ class Damaged(UserError):
         return "{} is damaged. {}".format(*self.args)
 
 
+class Unwritable(UserError):
+    """A folder that is read-only, or a disk that is full."""
+
+
 class MlflowUnavailable(UserError):
     """The MLflow server is down, or refuses us."""
 

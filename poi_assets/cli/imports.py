@@ -14,11 +14,14 @@ Name = Annotated[str, typer.Argument(help="The dataset.")]
 
 def _list(dataset: DatasetHome) -> None:
     from poi_assets.store import warehouse
+    from poi_assets.store.events import event_store
 
     with warehouse.read(dataset) as connection:
         table(connection.sql("SELECT * EXCLUDE (source), source FROM imports").pl())
         for query in warehouse.manifest_of(connection).queries:
             print(printable(f"The nightly refresh asks {query.url}: {query.sql}"))
+    if waiting := event_store(dataset).count():
+        print(f"{waiting:,} live events are in no import yet.")
     if limit := warehouse.forgotten(dataset).before:
         print(f"Check-ins from before {limit} are erased, and no import brings them back.")
 

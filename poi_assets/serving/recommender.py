@@ -7,10 +7,12 @@ from typing import Any
 
 import polars as pl
 
+from poi_assets.data.events import Receipt, record
 from poi_assets.serving.lists import explore
 from poi_assets.serving.lists.catalogue_index import PLACE_COLUMNS, CatalogueIndex
 from poi_assets.serving.lists.restrictions import LiveRestrictions
 from poi_assets.serving.lists.served_model import ServedModel
+from poi_assets.serving.lists.unseen import read_at
 from poi_assets.serving.query import Query, SimilarQuery, UserQuery, takes_options
 from poi_assets.store.fits import Fit, Publication, find_fit
 from poi_assets.store.home import DatasetHome, Home
@@ -81,6 +83,13 @@ class Recommender:
         rows = explore.history(self.served(), UserQuery.of({"user": user}))
         return pl.DataFrame(rows, PLACE_COLUMNS | {"visits": pl.Float64})
 
+    def record(self, events: Any) -> Receipt:
+        """Store visits, saves and dislikes: a list of {user, poi, at, event, rating}, or such a frame.
+
+        Once this returns they are on the disk. If any is refused, none is stored.
+        """
+        return record(self.dataset, events)
+
     def served(self, model: str | None = None) -> ServedModel:
         """The named model or the default, loaded on first use."""
         if found := self.loaded(model):
@@ -99,4 +108,5 @@ class Recommender:
         for other in self._served.values():
             if other.data is model.data:
                 return ServedModel(fit, model, other.index, other.restrictions)
-        return ServedModel(fit, model, CatalogueIndex(model.data), LiveRestrictions(self.dataset, model.data))
+        restrictions = LiveRestrictions(self.dataset, model.data, read_at(fit))
+        return ServedModel(fit, model, CatalogueIndex(model.data), restrictions)

@@ -6,6 +6,7 @@ import os
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -146,6 +147,13 @@ def manifest(folder: Path) -> dict[str, Any]:
     if found["format"] > FORMAT:
         raise UserError(f"{folder} was written by a newer poi-assets. Upgrade to read it.")
     return found
+
+
+def begun(folder: Path) -> datetime:
+    """When the step that made an output began, by the manifest, since a copy's files have other times."""
+    found = manifest(folder)
+    written = min(nanoseconds for _, nanoseconds, _ in found["files"].values()) / 1e9
+    return datetime.fromtimestamp(written - found["about"].get("seconds", 0), UTC)
 
 
 def load(folder: Path, field: str | None = None) -> Any:

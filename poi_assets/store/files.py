@@ -19,6 +19,18 @@ PARTIAL = ".partial-"
 T = TypeVar("T")
 
 
+Stamp = tuple[int, int, int] | None
+
+
+def stamp(path: str | Path) -> Stamp:
+    """Something that changes whenever the file is replaced; None while there is no file."""
+    try:
+        found = os.stat(path)  # noqa: PTH116 - runs in every request, where pathlib doubles the cost
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return found.st_ino, found.st_mtime_ns, found.st_size
+
+
 def writable(path: Path) -> bool:
     return os.access(path, os.W_OK)
 
@@ -53,12 +65,12 @@ def replacing(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def locked(path: Path, shared: bool = False) -> Iterator[None]:
+def locked(path: Path, shared: bool = False, quiet: bool = False) -> Iterator[None]:
     """Hold an operating-system lock, which is released however its holder ends."""
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     with path.open("a") as file:
         try:
-            fcntl.flock(file, mode | fcntl.LOCK_NB)
+            fcntl.flock(file, mode if quiet else mode | fcntl.LOCK_NB)
         except BlockingIOError:
             logging.getLogger(__name__).warning("Waiting for another process to release %s ...", path.name)
             fcntl.flock(file, mode)

@@ -49,8 +49,8 @@ class Home:
         (self.root / name).mkdir(mode=0o700, exist_ok=True)
         return self.root / name
 
-    def lock(self, name: str, shared: bool = False) -> AbstractContextManager[None]:
-        return locked(self.folder("locks") / f"{name}.lock", shared)
+    def lock(self, name: str, shared: bool = False, quiet: bool = False) -> AbstractContextManager[None]:
+        return locked(self.folder("locks") / f"{name}.lock", shared, quiet)
 
     def names(self) -> list[str]:
         folders = (path.name for path in self.root.glob("datasets/*") if NAME.fullmatch(path.name))
@@ -107,5 +107,5 @@ class DatasetHome:
     def artifacts(self) -> Path:
         return self.root / "artifacts"
 
-    def lock(self, purpose: str, shared: bool = False) -> AbstractContextManager[None]:
-        return self.home.lock(f"{self.name}.{purpose}", shared)
+    def lock(self, purpose: str, shared: bool = False, quiet: bool = False) -> AbstractContextManager[None]:
+        return self.home.lock(f"{self.name}.{purpose}", shared, quiet)

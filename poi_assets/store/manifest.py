@@ -125,6 +125,9 @@ class Manifest:
     queries: tuple[Query, ...] = ()  # those that the nightly refresh runs
     erased: str = ""  # the `Forgotten.stamp` of what its imports are known to be free of
     discarded: tuple[str, ...] = ()  # folders with erased rows, which the last erasure was about to delete
+    event_batch: str = (
+        ""  # the last live events that were imported, which a kill may have left in their store
+    )
     format: int = FORMAT
 
     def total(self, count: str) -> int:

@@ -5,6 +5,7 @@ An append, an undo and an erasure all go through `merge`, so a dataset is always
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -80,6 +81,13 @@ def merge(work: Transaction, before: Manifest, record: ImportRecord) -> Manifest
         entry = replace(entry, bounds=_bounds(connection, "latest_checkins", "latest_pois"))
     reached(100)
     return replace(before, entries=(*before.entries, entry))
+
+
+def append(work: Transaction, before: Manifest, record: ImportRecord) -> Manifest:
+    """`merge` for a new import. It is dated at the end, so that a fit which began later has seen it."""
+    *earlier, entry = merge(work, before, record).entries
+    entry = replace(entry, record=replace(record, when=datetime.now(UTC)))
+    return replace(before, entries=(*earlier, entry), next_id=before.next_id + 1)
 
 
 def replay(work: Transaction, before: Manifest, records: Sequence[ImportRecord]) -> Manifest:

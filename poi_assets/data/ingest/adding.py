@@ -21,7 +21,7 @@ from poi_assets.store import manifest
 from poi_assets.store.forgotten import forgotten
 from poi_assets.store.home import DatasetHome
 from poi_assets.store.manifest import ImportOptions, ImportRecord, Manifest, Query, Scale
-from poi_assets.store.merge import merge
+from poi_assets.store.merge import append
 from poi_assets.store.sql import row, statement
 from poi_assets.store.transaction import Transaction, transaction
 from poi_assets.store.warehouse import Facts
@@ -171,7 +171,7 @@ def _prepare(work: Transaction, before: Manifest, request: Request) -> tuple[Man
         left_out=left_out,
     )
     record, queries = _with_query(work, record, request, sources, before.queries)
-    after = replace(merge(work, before, record), next_id=before.next_id + 1, queries=queries)
+    after = replace(append(work, before, record), queries=queries)
     facts = Facts.of(after)
     if not facts.checkins and not before.entries:
         raise UserError(f"There are no check-ins in {', '.join(s.table.label for s in sources)}.")

@@ -14,6 +14,7 @@ from poi_assets.data.privacy import PrivacySettings, stored_private_places
 from poi_assets.errors import UserError
 from poi_assets.progress import track
 from poi_assets.store import fits, manifest, warehouse
+from poi_assets.store.events import event_store
 from poi_assets.store.forgotten import Forgotten, forgotten, mark_forgotten
 from poi_assets.store.home import DatasetHome
 from poi_assets.store.manifest import ImportRecord, Manifest, usual_zone
@@ -29,7 +30,7 @@ def _show_all(connection: Connection, dataset: DatasetHome, stored: Manifest) ->
 
 
 @contextmanager
-def reading_imports(dataset: DatasetHome) -> Iterator[Connection | None]:
+def _reading_imports(dataset: DatasetHome) -> Iterator[Connection | None]:
     """`warehouse.read`, with every import's rows as the schema `given`. None where there is no import."""
     with warehouse.read(dataset) as connection:
         if (stored := warehouse.manifest_of(connection)).entries:
@@ -59,10 +60,11 @@ def _left_behind(dataset: DatasetHome, user_ids: set[str]) -> set[str]:
 
 def known_users(dataset: DatasetHome, user_ids: Iterable[str]) -> set[str]:
     """Those of the ids that the dataset's folder holds anything of."""
-    asked, found = set(user_ids), set[str]()
-    with reading_imports(dataset) as connection:
+    asked = set(user_ids)
+    found = set(filter(event_store(dataset).of_user, asked))
+    with _reading_imports(dataset) as connection:
         if connection:
-            rows = connection.execute(statement("erasure/known_users"), {"users": list(asked)})
+            rows = connection.sql(statement("erasure/known_users"), params={"users": list(asked)})
             found.update(rows.pl()["user_id"])
     return asked if found == asked else found | _left_behind(dataset, asked - found)
 
@@ -88,11 +90,11 @@ def holds_forgotten(dataset: DatasetHome) -> bool:
     if not erased.anything:
         return False
     stored = manifest.load(dataset)
-    if any((dataset.root / path).exists() for path in stored.discarded):
+    if any((dataset.root / path).exists() for path in stored.discarded) or event_store(dataset).holds(erased):
         return True
     if stored.erased == erased.stamp:  # which spares every later command a scan of all the imports
         return False
-    with reading_imports(dataset) as connection:
+    with _reading_imports(dataset) as connection:
         return bool(connection and _remains(connection, erased))
 
 
@@ -102,12 +104,13 @@ def _remains(connection: Connection, erased: Forgotten) -> bool:
 
 
 def erase_forgotten(dataset: DatasetHome, privacy: PrivacySettings | None = None) -> list[Path]:
-    """Rewrite every import without the forgotten users, their homes, and the check-ins that have expired.
+    """Rewrite the live events and every import without forgotten users, their homes, and what has expired.
 
     Returns the files that were imported, which are the user's own to clean and are left alone.
     """
     with dataset.lock("warehouse"), transaction(dataset) as work:
         present = manifest.load(dataset)
+        event_store(dataset).erase(forgotten(dataset))
         records = _scrubbed(work, present, privacy or PrivacySettings()) if present.entries else []
         inputs, erased = note_inputs(dataset), forgotten(dataset)
         if records:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from poi_assets.data.events import EVENTS
 from poi_assets.data.ingest.formats.header import plain
 from poi_assets.data.ingest.formats.table import Table
 from poi_assets.errors import UserError
@@ -14,15 +15,6 @@ PLACES = "poi|venue|place|location|loc|spot|business|item|store|shop|restaurant"
 OF_PLACE = f"({PLACES})?"
 MOMENT = "time|timestamp|datetime|date|ts|epoch|unixtime|when|(created|visited|checkedin|occurred)(at|on)"
 CLOCK = "local|utc|gmt"
-
-EVENT_SPELLINGS = {
-    "visit": "visit visits visited checkin checkins checkedin review reviews reviewed tip tips rating rated",
-    "save": "save saves saved",
-    "like": "like likes liked thumbsup",
-    "dislike": "dislike dislikes disliked thumbsdown",
-    "hide": "hide hides hid hidden",
-}
-EVENTS = {word: event for event, words in EVENT_SPELLINGS.items() for word in words.split()}
 
 # Patterns of plain headers. A later one counts only where no header fits the earlier.
 SPELLINGS: dict[str, tuple[str, ...]] = {

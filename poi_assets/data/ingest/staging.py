@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from statistics import mode
 
 from duckdb import DuckDBPyConnection as Connection
 
+from poi_assets.data.events import CLOCK_LEAD, EVENTS
 from poi_assets.data.ingest.formats.header import plain
 from poi_assets.data.ingest.formats.table import Reader, reading
-from poi_assets.data.ingest.roles import ATTRIBUTES, EVENTS, NEEDS, SPELLINGS, mostly
+from poi_assets.data.ingest.roles import ATTRIBUTES, NEEDS, SPELLINGS, mostly
 from poi_assets.data.ingest.sources import Source
 from poi_assets.errors import UserError
 from poi_assets.progress import track
@@ -18,7 +19,6 @@ from poi_assets.store.sql import bind, statement
 
 MAX_UNREADABLE_SHARE = 0.1
 FEW_ROWS = 10  # so many bad rows are let through, if they are not most of the file
-CLOCK_LEAD = timedelta(days=1)  # how far a time may lie ahead: local clocks run up to 14 hours before UTC
 FIELDS = (*SPELLINGS, "date", "local", "open", "description")
 FIELD_AT_FAULT = {
     "unreadable time": "time",

@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from poi_assets.data.ingest.roles import EVENT_SPELLINGS, mostly
+from poi_assets.data.events import EVENT_SPELLINGS
+from poi_assets.data.ingest.roles import mostly
 from poi_assets.data.ingest.sources import Source
 from poi_assets.store.manifest import Query
 from poi_assets.store.warehouse import Facts

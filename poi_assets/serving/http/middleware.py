@@ -41,6 +41,14 @@ class AccessControl:
             if scheme.lower() != b"bearer" or not hmac.compare_digest(token.strip(), self.token):
                 challenge = {"WWW-Authenticate": "Bearer"}
                 return problem(401, "Send the API token as `Authorization: Bearer TOKEN`.", challenge)
+        # A browser sends a form to any address, and a server without a token would obey it.
+        origin = headers.get(b"origin", b"").partition(b"://")[2] if b"origin" in headers else None
+        if (
+            not self.token
+            and scope["path"].endswith("/events")
+            and origin not in (None, headers.get(b"host"))
+        ):
+            return problem(403, "A page of another site may not send events.")
         if len(scope["query_string"]) > MAX_QUERY_BYTES:
             return problem(
                 414, f"The query string is over {MAX_QUERY_BYTES:,} bytes. POST the query as JSON."

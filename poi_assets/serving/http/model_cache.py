@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from poi_assets.errors import NotFound, UserError
 from poi_assets.serving.http.warming import warm
-from poi_assets.serving.lists.restrictions import Stamp, stamp
 from poi_assets.serving.lists.served_model import ServedModel
 from poi_assets.serving.recommender import Recommender
+from poi_assets.store.files import Stamp, stamp
 from poi_assets.store.fits import publication_file, published
 from poi_assets.store.home import DatasetHome, Home
 

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import fastapi
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
+from pydantic import TypeAdapter
 
-from poi_assets.errors import NotFound, UserError
+from poi_assets.data.events import MAX_EVENTS, LiveEvent, Receipt, record
+from poi_assets.errors import Damaged, NotFound, Unwritable, UserError
 from poi_assets.serving.http.model_cache import ModelCache, Unavailable, available
 from poi_assets.serving.http.options import ServerOptions
-from poi_assets.serving.http.schemas import Outcome, Problem, QueryRoute, Recommendation, respond
+from poi_assets.serving.http.schemas import Outcome, Problem, QueryRoute, Recommendation, json_body, respond
 from poi_assets.serving.lists import explore
 from poi_assets.serving.lists.served_model import ServedModel
 from poi_assets.serving.query import (
@@ -37,7 +39,8 @@ PROBLEMS: dict[int | str, Any] = {
 
 
 def status_of(error: Exception) -> int:
-    return 503 if isinstance(error, Unavailable) else 404 if isinstance(error, NotFound) else 422
+    ours = isinstance(error, Unavailable | Unwritable | Damaged)
+    return 503 if ours else 404 if isinstance(error, NotFound) else 422
 
 
 def add_routes(app: FastAPI, models: ModelCache, options: ServerOptions) -> None:
@@ -95,6 +98,23 @@ def add_routes(app: FastAPI, models: ModelCache, options: ServerOptions) -> None
     look_up("history", UserQuery, explore.history)
     look_up("topics", TopicsQuery, explore.topics)
     look_up("places", Box, explore.places)
+
+    schema = {"type": "array", "maxItems": MAX_EVENTS, "items": TypeAdapter(LiveEvent).json_schema()}
+
+    @app.post(
+        "/v1/{dataset}/events",
+        tags=["recommend"],
+        dependencies=TOKEN,
+        response_model=Receipt,
+        responses=PROBLEMS | {503: {"model": Problem, "description": "The folder cannot be written"}},
+        openapi_extra={
+            "requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}
+        },
+    )
+    async def events(dataset: str, request: Request) -> Response:
+        """Record visits, saves and dislikes: all of them, or none. It is safe to send them again."""
+        sent = await json_body(request)
+        return respond(await run_in_threadpool(lambda: record(models.home.dataset(dataset), sent)))
 
     @app.get("/v1/datasets", tags=["explore"], dependencies=TOKEN)
     def datasets() -> Response:

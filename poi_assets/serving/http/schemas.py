@@ -49,7 +49,7 @@ class QueryRoute(APIRoute):
         kind = get_type_hints(self.endpoint)["query"]
 
         async def handle(request: Request) -> Response:
-            values = await _json_body(request) if request.method == "POST" else _query_string(request, kind)
+            values = await json_body(request) if request.method == "POST" else _query_string(request, kind)
             return await self.endpoint(request.path_params["dataset"], kind.of(values))
 
         return handle
@@ -68,7 +68,7 @@ def _query_string(request: Request, kind: type[Parameters]) -> dict[str, Any]:
     return values
 
 
-async def _json_body(request: Request) -> Any:
+async def json_body(request: Request) -> Any:
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
