@@ -25,6 +25,7 @@ from poi_assets.pipeline.planning.graph import digest
 from poi_assets.pipeline.planning.plan import Plan, goal, targets_of
 from poi_assets.pipeline.upkeep import erasure, inbox
 from poi_assets.store import fits, manifest
+from poi_assets.store.events import event_store
 from poi_assets.store.home import DatasetHome, Home
 
 SENSOR_SECONDS = 5
@@ -92,7 +93,7 @@ def _state(dataset: DatasetHome) -> str:
 
 def _needs_work(dataset: DatasetHome) -> bool:
     try:
-        if manifest.load(dataset).queries or inbox.arrivals(dataset):
+        if manifest.load(dataset).queries or inbox.arrivals(dataset) or event_store(dataset).count():
             return True
         stale = Plan(dataset).stale(goal(dataset, targets_of(dataset)))
         return bool(stale) or erasure.pending(dataset) or fits.owes_mlflow(dataset)

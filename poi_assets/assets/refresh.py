@@ -9,7 +9,7 @@ from poi_assets.pipeline.planning.graph import Node
 from poi_assets.pipeline.planning.plan import Plan, goal, targets_of
 from poi_assets.pipeline.running.build import Watcher, build
 from poi_assets.pipeline.running.cluster import builder
-from poi_assets.pipeline.upkeep import erasure
+from poi_assets.pipeline.upkeep import erasure, inbox
 from poi_assets.store import artifacts, current, fits, warehouse
 from poi_assets.store.home import DatasetHome
 
@@ -82,8 +82,10 @@ def refresh(
     """Run an experiment, by default the serving one, and count the partitions that were stale."""
     recover(dataset, watcher, tags)
     targets = targets_of(dataset, experiment)
+    if serving := targets.experiment.name == current.serving_experiment(dataset):
+        inbox.take_events(dataset)
     done = bring_up(dataset, goal(dataset, targets), watcher, cluster, tags)
-    if targets.experiment.name == current.serving_experiment(dataset):
+    if serving:
         current.failure_file(dataset).unlink(missing_ok=True)
     return done
 

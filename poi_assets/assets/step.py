@@ -135,6 +135,7 @@ class Step:
         problems = [f"Refused: inbox/{dataset.name}/{name}." for name in refused]
         if dataset.exists() or not refused:
             cause = self._run_queries(self.home.dataset(dataset.name))
+            inbox.take_events(dataset)
             yield from self._bring_up(dataset, node)
             current.failure_file(dataset).unlink(missing_ok=True)
             if cause:

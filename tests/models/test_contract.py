@@ -186,7 +186,7 @@ def opinions(town, tmp_path_factory):
     )
     bad = town.pois.filter(poi_id=liked[0]).with_columns(poi_id=pl.lit("bad"))
     root = tmp_path_factory.mktemp("opinions")
-    checkins = pl.concat([town.checkins, more], how="diagonal")
+    checkins = pl.concat([town.checkins, more], how="diagonal_relaxed")
     replace(town, checkins=checkins, pois=pl.concat([town.pois, bad])).write(root / "files")
     add(Home(root / "home").slot("town"), [root / "files"])
     return Home(root / "home").dataset("town"), busiest, liked

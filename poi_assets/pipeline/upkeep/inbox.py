@@ -10,6 +10,8 @@ import psutil
 
 from poi_assets.errors import UserError
 from poi_assets.operations import operations
+from poi_assets.pipeline.upkeep import erasure
+from poi_assets.store.events import event_store
 from poi_assets.store.files import read_derived, write_json
 from poi_assets.store.home import NAME, DatasetHome, Home
 
@@ -134,6 +136,14 @@ def take(dataset: DatasetHome) -> list[str]:
         taken = {name: {"stamp": stamp, "refused": causes.get(name)} for name, stamp in stamps.items()}
         write_json(_ledger_file(dataset), _ledger(dataset) | taken)
     return list(causes)
+
+
+def take_events(dataset: DatasetHome) -> None:
+    """Make an import of the live events, under the serving experiment's rules for what is private."""
+    if event_store(dataset).count():
+        from poi_assets.data.ingest import import_events
+
+        import_events(dataset, erasure._privacy(dataset))
 
 
 def forget_reasons(dataset: DatasetHome) -> None:

@@ -1,4 +1,4 @@
-"""The commands that erase and export, on a dataset that is being served."""
+"""The commands that erase, export and take live events, on a dataset that is being served."""
 
 import json
 import os
@@ -9,7 +9,10 @@ import polars as pl
 import pytest
 
 from poi_assets import Recommender
+from poi_assets.assets.definitions import build_definitions
+from poi_assets.assets.instance import open_instance
 from poi_assets.pipeline.upkeep import erasure
+from tests.assets.tools import execute, requests
 from tests.pipeline_tools import files_holding
 
 
@@ -56,3 +59,19 @@ def test_accents_go_in_and_out_in_an_ascii_locale(desk, variables, printed):
     ]
     ran = subprocess.run(command, env=os.environ | variables, capture_output=True, encoding="utf-8")
     assert (ran.stdout, ran.stderr) == (f"user_id\n{printed}\n", "")
+
+
+@pytest.mark.parametrize("nightly", [True, False])
+def test_a_refresh_makes_an_import_of_the_live_events_and_fits_them(light, poi, town, nightly):
+    place = town.checkins["poi_id"].mode()[0]
+    Recommender.load("town").record([{"user": "newcomer", "poi": place, "at": "2024-06-01 12:00"}])
+    assert "1 live events are in no import yet" in poi("imports", "town").out
+    if nightly:
+        with open_instance(light.home) as instance:
+            definitions = build_definitions(light.home)
+            [request] = requests(definitions, instance, "nightly_refresh")
+            assert execute(definitions, instance, request).success
+    else:
+        assert poi("run", "town").code == 0
+    assert Recommender.load("town").history("newcomer")["poi_id"].to_list() == [place]
+    assert poi("imports", "town").out.endswith("live events\n")
