@@ -23,8 +23,8 @@ Split = Annotated[
 ]
 
 
-def _results(name: str, experiment: str | None) -> tuple[Path, list[str]]:
-    """The folder of the latest report, and its caveats, which are said too."""
+def _results(name: str, experiment: str | None) -> tuple[Path, str, list[str]]:
+    """The folder of the latest report, its experiment, and its caveats, which are said too."""
     from poi_assets.pipeline.publishing.caveats import of_results
     from poi_assets.store import artifacts, current
     from poi_assets.store.home import Home
@@ -36,7 +36,7 @@ def _results(name: str, experiment: str | None) -> tuple[Path, list[str]]:
     folder = dataset.artifacts / latest.artifact
     if not artifacts.intact(folder):
         raise UserError(f"The report's files are missing or damaged. `poi run {name}` rebuilds them.")
-    return folder, caveats
+    return folder, latest.key, caveats
 
 
 def leaderboard(
@@ -49,11 +49,12 @@ def leaderboard(
 
     from poi_assets.store import artifacts
 
-    folder, _ = _results(name, experiment)
+    folder, experiment, _ = _results(name, experiment)
     rows = artifacts.load(folder, "leaderboard")
     if as_json:
         print(json.dumps(rows.to_dicts(), indent=1))
     else:
+        print(f"{name}, experiment {experiment}\n")
         for standings in rows.partition_by("board", "task", maintain_order=True):
             _print_standings(standings)
     for note in artifacts.load(folder, "notes"):
@@ -67,6 +68,7 @@ def _print_standings(rows: "pl.DataFrame") -> None:
     print(f"{first['task']} ({first['board']}), {first['users']:,} users")
     columns = {
         "model": rows["model"],
+        "setting": rows["setting"],
         first["metric"]: rows["value"],
         "95% interval": [f"{low:.4f}-{high:.4f}" for low, high in rows["low", "high"].rows()],
     }
@@ -74,6 +76,10 @@ def _print_standings(rows: "pl.DataFrame") -> None:
     if baselines := rows["baseline"].drop_nulls().to_list():
         columns[f"against {baselines[0]}"] = rows["verdict"].fill_null("the best baseline")
     table(pl.DataFrame(columns))
+    if "outcome" in first:  # a stored report may be from before it had one
+        if chosen := rows.filter(pl.col("full_name") != pl.col("model"))["full_name"].to_list():
+            print(f"Settings: {'; '.join(chosen)}.")
+        print(first["outcome"])
     print()
 
 
@@ -92,12 +98,11 @@ def report(
     ] = None,
 ) -> None:
     """Write the HTML report, which opens offline, and print its path."""
-    from poi_assets.store import artifacts, current
+    from poi_assets.store import artifacts
     from poi_assets.store.files import replacing
-    from poi_assets.store.home import Home
 
-    folder, caveats = _results(name, experiment)
-    stem = f"{name}-{experiment or current.serving_experiment(Home.locate().dataset(name))}"
+    folder, experiment, caveats = _results(name, experiment)
+    stem = f"{name}-{experiment}"
     out = out or Path(f"{stem}.html")
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir() or not out.parent.is_dir():
         raise UserError(f"{out} cannot be written. Name an .html file in a folder that exists.")

@@ -4,11 +4,13 @@ Users are resampled, not queries, because one person's check-ins are not indepen
 """
 
 import math
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
+from scipy.special import stdtr
 
 from poi_assets.evaluation.measures import METRICS, Measure
 from poi_assets.kernels import Doubles, Floats
@@ -17,6 +19,11 @@ RESAMPLES = 1000
 BLOCK = 4096
 MIN_USERS = 10
 """With fewer, resamples say too little about chance for any gap to be called significant."""
+ALPHA = 0.05
+NEGLIGIBLE = 0.01
+"""A gap below this share of the other model's figure is no win, however many users make it significant."""
+
+Key = TypeVar("Key")
 
 
 class Interval(NamedTuple):
@@ -42,26 +49,49 @@ class Gap(NamedTuple):
     relative: float | None
     """As a share of the other model's figure, unless that is 0."""
     users: int
+    p: float
+    """The two-sided p-value: its own, or after `holm` that of its family."""
 
     @property
     def significant(self) -> bool:
-        return self.users >= MIN_USERS and not self.difference.low <= 0 <= self.difference.high
+        return self.p < ALPHA and not self.difference.low <= 0 <= self.difference.high
+
+    @property
+    def negligible(self) -> bool:
+        return self.relative is not None and abs(self.relative) < NEGLIGIBLE
+
+    @property
+    def decisive(self) -> bool:
+        return self.significant and not self.negligible
 
     @property
     def wins(self) -> bool:
-        return self.significant and self.difference.value > 0
+        return self.decisive and self.difference.value > 0
 
     @property
     def size(self) -> str:
-        return f"{abs(self.difference.value):.4f}" if self.relative is None else f"{abs(self.relative):.1%}"
+        if self.relative is None:
+            return f"{abs(self.difference.value):.4f}"
+        return f"{abs(self.relative):.1%}" if abs(self.relative) >= 0.001 else "under 0.1%"
+
+    @property
+    def judgement(self) -> str:
+        return "significant" if self.decisive else "negligible" if self.significant else "not significant"
 
     @property
     def verdict(self) -> str:
         """Such as `12.5% better, significant`."""
         if not self.difference.value:
             return "equal"
-        side = "better" if self.difference.value > 0 else "worse"
-        return f"{self.size} {side}, {'significant' if self.significant else 'not significant'}"
+        return f"{self.size} {'better' if self.difference.value > 0 else 'worse'}, {self.judgement}"
+
+
+def holm(gaps: Mapping[Key, Gap]) -> dict[Key, Gap]:
+    """A family of gaps, with p-values that bound the chance of any false one among them."""
+    adjusted, floor = {}, 0.0
+    for rank, key in enumerate(sorted(gaps, key=lambda key: gaps[key].p)):
+        adjusted[key] = floor = min(1.0, max(floor, (len(gaps) - rank) * gaps[key].p))
+    return {key: gap._replace(p=adjusted[key]) for key, gap in gaps.items()}
 
 
 def pool(frames: list[pl.DataFrame]) -> pl.DataFrame:
@@ -120,7 +150,8 @@ def compare(ours: pl.DataFrame, theirs: pl.DataFrame, measures: list[Measure]) -
         theirs = theirs.join(ours, on="user_id", how="semi").sort("user_id")
     mine, other = combine(measures, resample(measures, ours, theirs))
     (gap,) = Interval.of((mine - other)[:, None])
-    return Gap(gap, gap.value / abs(float(other[0])) if other[0] else None, ours.height)
+    relative = gap.value / abs(float(other[0])) if other[0] else None
+    return Gap(gap, relative, ours.height, _p_value(mine - other, ours.height))
 
 
 def combine(measures: list[Measure], values: Doubles) -> Doubles:
@@ -165,6 +196,14 @@ def _multiplicities(block: int) -> Floats:
     times = np.searchsorted(chances, (np.arange(1 << 16) + 0.5) / (1 << 16)).astype(np.float32)
     uniform = np.random.default_rng(block).integers(1 << 16, size=(BLOCK, RESAMPLES), dtype=np.uint16)
     return times[np.ascontiguousarray(uniform.T)]
+
+
+def _p_value(draws: Doubles, users: int) -> float:
+    """Student's t on the bootstrap's standard error. Counting resamples is too coarse for Holm."""
+    if users < MIN_USERS or not abs(draws[0]) > 0:
+        return 1.0
+    error = np.nanstd(draws[1:]) * math.sqrt(users / (users - 1))
+    return float(2 * stdtr(users - 1, -abs(draws[0]) / error)) if error else 0.0
 
 
 def _median(users: pl.DataFrame, measure: Measure) -> Interval:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from poi_assets.evaluation.measures import Measure
-from poi_assets.evaluation.statistics import Interval
+from poi_assets.evaluation.statistics import Gap, Interval
 
 Cell = str | int | float | Interval | None
 Row = Sequence[Cell]
@@ -69,6 +69,10 @@ def number(value: float) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     return f"{value:.4f}" if abs(value) < 10 else f"{value:,.1f}"
+
+
+def p_value(gap: Gap) -> str:
+    return f"p = {gap.p:.3f}" if gap.p >= 0.001 else "p < 0.001"
 
 
 def title(measure: Measure) -> str:

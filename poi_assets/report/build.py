@@ -8,7 +8,7 @@ import polars as pl
 from poi_assets.evaluation.boards import boards_of
 from poi_assets.evaluation.leaderboard import choices, leaderboard, metric_rows, user_rows
 from poi_assets.evaluation.study import Study
-from poi_assets.report.notes import caveats, omissions, unplaced_externals
+from poi_assets.report.notes import caveats, heavy_filtering, omissions, unplaced_externals
 from poi_assets.store.artifacts import Document
 
 
@@ -43,7 +43,11 @@ def build_report(study: Study) -> Report:
         user_metrics=user_rows(study.experiment, boards),
         leaderboard=leaderboard(boards),
         choices=choices(boards[0]) if boards else [],
-        notes=caveats(boards) + [f"No result for {subject}: {reason}." for subject, reason in missing],
+        notes=[
+            *map(" ".join, heavy_filtering(boards)),
+            *caveats(boards),
+            *(f"No result for {subject}: {reason}." for subject, reason in missing),
+        ],
         page=render.page(study.dataset, study.experiment, sections),
         tables=render.table_files(sections),
     )

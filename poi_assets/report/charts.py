@@ -1,7 +1,6 @@
 """Matplotlib figures in one style, as SVG."""
 
 import io
-import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -49,15 +48,13 @@ def label(text: str) -> str:
     return text if len(text) <= 28 else f"{text[:27]}…"
 
 
-def bars(
-    axes: Axes, figures: Mapping[str, Interval], title: str, unit: str, muted: Sequence[str] = ()
-) -> None:
+def bars(axes: Axes, figures: Mapping[str, Interval], unit: str, muted: Sequence[str] = ()) -> None:
     """One horizontal bar a model, with its interval."""
     value, low, high = np.array(list(figures.values())).T
     colours = [GREY if name in muted else BLUE for name in figures]
     axes.barh(range(len(value)), value, 0.65, xerr=(value - low, high - value), color=colours)
     axes.set_yticks(range(len(value)), map(label, figures))
-    axes.set(title=textwrap.fill(title, 40), xlabel=unit)
+    axes.set(xlabel=unit)
     axes.locator_params("x", nbins=5)
     axes.invert_yaxis()
 

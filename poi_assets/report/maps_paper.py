@@ -12,7 +12,7 @@ from poi_assets.evaluation.statistics import intervals
 from poi_assets.report import mobility
 from poi_assets.report.blocks import TASKS, Block, Row, Table, title
 from poi_assets.report.charts import chart, curve
-from poi_assets.report.claims import Claim, Outcome, beats, judge
+from poi_assets.report.claims import Outcome, Tested, beats, beats_all, tested
 from poi_assets.report.outline import Outline
 
 NAME, TITLE = "maps", "The MAPS paper"
@@ -64,26 +64,30 @@ def averaged(entry: BoardEntry, task: str) -> pl.DataFrame:
     )
 
 
-def claims(board: Board, boards: list[Board]) -> list[Claim]:
+def claims(board: Board, boards: list[Board]) -> list[Tested]:
     def duel(ours: str, theirs: str, task: str) -> Outcome:
         first, second = (averaged(board.find(model, task, {}), task) for model in (ours, theirs))
         return beats(first, second, Measure(task, "f1"))
 
     def best_weight(model: str, key: str, printed: float) -> Outcome:
-        best = board.find(model, "any_place", {})
-        if len({entry.settings[key] for entry in board.by_model[model]}) < 2 or not best.validation.tasks:
-            raise Unsupported("no other value was scored on validation")
-        return f"{best.settings[key]:g} on validation", best.settings[key] == printed
+        values = sorted({entry.settings[key] for entry in board.by_model.get(model, [])} - {printed})
+        ours, *others = (board.find(model, "any_place", {key: v}).test.users for v in (printed, *values))
+        if not others:
+            raise Unsupported("no other value was scored")
+        duels = zip(values, others, strict=True)
+        return beats_all({f"against {v:g}": beats(ours, theirs, MAIN["any_place"]) for v, theirs in duels})
 
     def timed() -> Outcome:
-        rival = max((board.find(model, "next", {}) for model in RIVALS), key=lambda e: e.test.merit("next"))
-        figures, held = beats(board.find("maps", "next", {}).test.users, rival.test.users, MAIN["next"])
-        return f"MRR against {rival.model}, {figures}", held
+        ours, *others = (board.find(model, "next", {}).test.users for model in ("maps", *RIVALS))
+        duels = zip(RIVALS, others, strict=True)
+        return beats_all(
+            {f"in MRR against {name}": beats(ours, theirs, MAIN["next"]) for name, theirs in duels}
+        )
 
     pairs = [("maps", rival) for rival in TABLE_2 if rival != "maps"] + [("slm", "clm")]
     return [
         *(
-            judge(
+            tested(
                 f"{a} has a higher F than {b}: {reading}",
                 f"{TABLE_2[a][2]:.4f} vs {TABLE_2[b][2]:.4f}",
                 *(duel, a, b, task),
@@ -91,18 +95,18 @@ def claims(board: Board, boards: list[Board]) -> list[Claim]:
             for task, reading in READINGS.items()
             for a, b in pairs
         ),
-        judge("Given the time, maps beats all three earlier models", "in F, as above", timed),
+        tested("Given the time, maps beats all three earlier models", "in F, as above", timed),
         *(
-            judge(f"{model} is best at {symbol} = {printed}", f"{printed}", best_weight, model, key, printed)
+            tested(f"{model} is best at {symbol} = {printed}", f"{printed}", best_weight, model, key, printed)
             for symbol, (model, key, printed) in WEIGHTS.items()
         ),
-        judge(
+        tested(
             "Short moves are likelier than long ones",
             "densest within 0.5 km",
             mobility.stays_near,
             board.seen.data,
         ),
-        judge(
+        tested(
             "12-18 is the busiest quarter of the day",
             "most check-ins",
             mobility.peaks_after_noon,

@@ -35,7 +35,7 @@ def stays_near(data: Dataset) -> Outcome:
     km = _moves_km(data)
     bands = np.bincount((km / NEAR_KM).astype(np.int64))
     start = bands.argmax() * NEAR_KM
-    return (
+    return Outcome(
         f"densest from {start:g} to {start + NEAR_KM:g} km, with {bands.max() / len(km):.0%} of moves",
         not start,
     )
@@ -77,7 +77,7 @@ def peaks_after_noon(data: Dataset) -> Outcome:
     if not quarters.any():
         raise Unsupported("the check-ins have no times")
     start = 6 * int(quarters.argmax())
-    return f"{start:02}-{start + 6:02} has {quarters.max() / quarters.sum():.0%}", start == 12
+    return Outcome(f"{start:02}-{start + 6:02} has {quarters.max() / quarters.sum():.0%}", start == 12)
 
 
 def categories(data: Dataset) -> list[Block]:

@@ -36,6 +36,21 @@ def unplaced_externals(study: Study, boards: list[Board]) -> list[tuple[str, str
     return [(model, reason) for model in sorted(models - placed)]
 
 
+def heavy_filtering(boards: list[Board]) -> list[tuple[str, str]]:
+    """Where filters removed most of the check-ins: how many, and what follows from that."""
+    found = []
+    for split in (board.seen for board in boards if board.has_data):
+        if (removed := sum(split.removed.values())) > split.total:
+            share = removed / (removed + split.total)
+            steps = listing([f"{name} removed {rows:,}" for name, rows in split.removed.items() if rows])
+            effect = (
+                "Fewer places and busier users make ranking easier, which inflates the figures: "
+                f"compare them only with others under the same filters. Of the check-ins, {steps}."
+            )
+            found.append((f"Filters removed {share:.0%} of the check-ins, and left {split.total:,}.", effect))
+    return list(dict.fromkeys(found))
+
+
 def caveats(boards: list[Board]) -> list[str]:
     found = []
     for board in boards:

@@ -52,8 +52,10 @@ def _correlations(board: Board) -> tuple[list[str], Doubles]:
 
 def differ(board: Board) -> Outcome:
     names, r = _correlations(board)
-    mean = r[np.triu_indices(len(names), 1)].mean()
-    return f"mean r {mean:.2f} over {len(names)} regions", bool(mean < UNCORRELATED)
+    pairs = r[np.triu_indices(len(names), 1)]
+    beyond = int((np.abs(pairs) > UNCORRELATED).sum())
+    span = f"r from {pairs.min():.2f} to {pairs.max():.2f}"
+    return Outcome(f"{span}; {beyond} of {len(pairs)} pairs are outside ±{UNCORRELATED}", not beyond)
 
 
 def correlation(board: Board) -> list[Block]:

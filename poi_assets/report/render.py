@@ -11,17 +11,9 @@ import polars as pl
 
 from poi_assets.evaluation.statistics import Interval
 from poi_assets.report.blocks import Cell, Section, Table, number
+from poi_assets.report.latex import as_latex
 from poi_assets.store.artifacts import Document
 from poi_assets.store.spreadsheet import inert
-
-LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
-    | {"γ": r"$\gamma$", "τ": r"$\tau$", "ξ": r"$\xi$", "λ": r"$\lambda$", "₁": "$_1$", "×": r"$\times$"}
-    | dict.fromkeys(map(chr, range(32)), " ")
-)
-
 
 FRAME_SCRIPT = """
 if (window.parent !== window) document.addEventListener("click", (event) => {
@@ -63,21 +55,6 @@ def as_csv(table: Table) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([safe.get(cell, cell) for cell in row] for row in rows)
     return text.getvalue()
-
-
-def as_latex(table: Table) -> str:
-    """A `table` environment, which needs the booktabs package."""
-
-    def cell(value: Cell) -> str:
-        if isinstance(value, Interval):
-            return rf"{number(value.value)} {{\scriptsize ({number(value.low)}, {number(value.high)})}}"
-        return "--" if value is None else value.translate(LATEX) if isinstance(value, str) else number(value)
-
-    header, *rows = (" & ".join(map(cell, row)) + r" \\" for row in (table.header, *table.rows))
-    columns = "".join("r" if table.is_numeric(i) else "l" for i in range(len(table.header)))
-    lines = [r"\begin{table}", r"\centering", rf"\caption{{{cell(table.caption)}}}"]
-    lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-    return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])
 
 
 def table_files(sections: list[Section]) -> list[Document]:

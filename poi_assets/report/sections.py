@@ -1,18 +1,20 @@
 """The report's order: the answer, the data, the leaderboard, the reasons, the papers, and what is missing."""
 
 from poi_assets.evaluation.boards import Board
-from poi_assets.evaluation.statistics import RESAMPLES
+from poi_assets.evaluation.leaderboard import contest
+from poi_assets.evaluation.statistics import ALPHA, NEGLIGIBLE, RESAMPLES
 from poi_assets.evaluation.study import Study
 from poi_assets.report import data, fusion, groups, maps_paper, standings, tlpmf_paper
-from poi_assets.report.blocks import Block, Section, Table
-from poi_assets.report.claims import claims_table, tally
-from poi_assets.report.notes import caveats
+from poi_assets.report.blocks import Block, Finding, Section, Table
+from poi_assets.report.claims import claims_table, judge, tally
+from poi_assets.report.notes import caveats, heavy_filtering
 from poi_assets.report.outline import Outline
 
 METHOD = (
-    f"Intervals are 95% bootstrap intervals over users, from {RESAMPLES:,} resamples. A gap is significant "
-    "when the interval of the paired difference leaves out 0; nothing corrects for the number of "
-    "comparisons. Folds and seeds are pooled per user. Each model's setting is chosen on validation data, "
+    f"Intervals are 95% bootstrap intervals over users, from {RESAMPLES:,} resamples. A paired gap is "
+    f"significant at p < {ALPHA} after Holm's correction for all the comparisons of its task or table, and "
+    f"negligible if it is below {NEGLIGIBLE:.0%}. To win, a model must beat both the runner-up and the best "
+    "baseline. Folds and seeds are pooled per user. Each model's setting is chosen on validation data, "
     "never on test data."
 )
 
@@ -22,11 +24,12 @@ def sections_of(study: Study, boards: list[Board], missing: list[tuple[str, str]
     scored = [board for board in boards if board.tasks]
     answer: list[Block] = [standings.finding(board, task, scored) for board in scored for task in board.tasks]
     answer = answer or ["No model could be scored on this data. The reasons are below."]
+    answer[:0] = [Finding("Read this first", *warning) for warning in heavy_filtering(boards)]
 
     papers, printed_sizes = [], []
     for paper in (tlpmf_paper, maps_paper):
         if board := next((b for b in boards if b.has_data and paper.is_reproduced(b)), None):
-            claims = paper.claims(board, boards)
+            claims = judge(paper.claims(board, boards))
             answer.append(tally(paper.TITLE, claims))
             papers.append(
                 Section(
@@ -66,7 +69,8 @@ def sections_of(study: Study, boards: list[Board], missing: list[tuple[str, str]
 
 def _reasons(outline: Outline, board: Board) -> Section:
     blocks = outline.part("What fused leans on", fusion.explain, board) if "fused" in board.by_model else []
-    wins = blocks and board.standings(board.tasks[0])[0].model == "fused"
+    result = contest(board, board.tasks[0])
+    wins = blocks and result.has_winner and result.standings[0].model == "fused"
     title = "Why it wins, and for whom" if wins else "What works, and for whom"
     blocks += outline.part("Light and heavy users", groups.by_activity, board)
     blocks += outline.part("Results by region", groups.by_region, board)

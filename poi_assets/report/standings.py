@@ -3,10 +3,21 @@
 from functools import partial
 
 from poi_assets.evaluation.boards import Board, BoardEntry
-from poi_assets.evaluation.leaderboard import MEAN_PREDICTOR, against_baseline
+from poi_assets.evaluation.leaderboard import MEAN, MEAN_PREDICTOR, contest, full_name, outcome
 from poi_assets.evaluation.measures import MAIN, SHOWN, Measure
-from poi_assets.evaluation.statistics import Gap, asked, compare
-from poi_assets.report.blocks import TASKS, Block, Cell, Finding, Heading, Table, number, title
+from poi_assets.evaluation.statistics import asked
+from poi_assets.report.blocks import (
+    TASKS,
+    Block,
+    Cell,
+    Figure,
+    Finding,
+    Heading,
+    Table,
+    number,
+    p_value,
+    title,
+)
 from poi_assets.report.charts import bars, chart
 
 PROTOCOLS = {
@@ -30,62 +41,42 @@ def topic(board: Board, task: str, boards: list[Board]) -> str:
 
 
 def finding(board: Board, task: str, boards: list[Board]) -> Finding:
-    standings, main = board.standings(task), MAIN[task]
-    best, *rest = standings
-    value, low, high = map(number, best.test.figures[main])
-    gaps: dict[str, Gap] = {}
-    if found := against_baseline(best, standings, task):
-        gaps["the training mean" if task == "rating" else f"the best baseline, {found[0]}"] = found[1]
-    if rest and not (found and found[0] == rest[0].model):
-        gaps[f"the runner-up, {rest[0].model}"] = compare(best.test.users, rest[0].test.users, [main])
-
-    statement = f"{best.model} is the only model scored."
-    if gaps:
-        rival, gap = next(iter(gaps.items()))
-        if gap.difference.value < 0:
-            statement = f"No model beats {rival}: the best, {best.model}, is {gap.size} worse."
-        elif not gap.difference.value:
-            statement = f"No clear winner: {best.model} ties with {rival}."
-        elif gap.wins:
-            statement = f"{best.model} wins: {gap.size} better than {rival}. The gap is significant."
-        else:
-            statement = (
-                f"No clear winner: {best.model} is {gap.size} better than {rival}, which is not significant."
-            )
+    result, main = contest(board, task), MAIN[task]
+    best = result.standings[0].test
+    value, low, high = map(number, best.figures[main])
     evidence = [
         f"{title(main)} is {value} (95% interval {low} to {high}) "
-        f"over {asked(best.test.users, [main]).height:,} users."
+        f"over {asked(best.users, [main]).height:,} users."
     ]
-    evidence += [
-        f"Against {rival}: {gap.verdict} "
-        f"(paired gap {gap.difference.low:+.4f} to {gap.difference.high:+.4f})."
-        for rival, gap in gaps.items()
-    ]
-    return Finding(topic(board, task, boards), statement, " ".join(evidence))
+    for rival, gap in result.rivals:
+        role = "the runner-up, " if rival in result.standings[1:2] else "the best baseline, " if rival else ""
+        evidence.append(
+            f"Against {role}{full_name(rival, boards)}: {gap.verdict} "
+            f"(paired gap {gap.difference.low:+.4f} to {gap.difference.high:+.4f}, {p_value(gap)})."
+        )
+    return Finding(topic(board, task, boards), outcome(result, boards), " ".join(evidence))
 
 
 def leaderboard(board: Board, boards: list[Board], stem: str) -> list[Block]:
-    """A chart of the board's main measures, and a table for each task."""
-    ranked = {task: board.standings(task) for task in board.tasks}
-    baselines = [entry.model for entry in board.entries if entry.example.baseline]
-    panels = [
-        partial(
-            bars,
-            figures={entry.model: entry.test.figures[MAIN[task]] for entry in standings},
-            title=topic(board, task, boards),
-            unit=title(MAIN[task]) + (" (lower is better)" if MAIN[task].kind.is_error else ""),
-            muted=baselines,
-        )
-        for task, standings in ranked.items()
-    ]
-    height = 1.1 + 0.25 * max(map(len, ranked.values()))
-    caption = "Results on the test part, with 95% intervals." + (" Baselines are grey." if baselines else "")
-    blocks: list[Block] = [
-        chart(caption, *panels[i : i + 3], height=height) for i in range(0, len(panels), 3)
-    ]
+    """Each task's chart and table, under its own heading."""
+    blocks: list[Block] = []
     for task in board.tasks:
-        blocks += [Heading(topic(board, task, boards)), PROTOCOLS[task], _table(board, stem, task)]
+        heading = Heading(topic(board, task, boards))
+        blocks += [heading, PROTOCOLS[task], _chart(board, task), _table(board, stem, task)]
     return blocks
+
+
+def _chart(board: Board, task: str) -> Figure:
+    standings, main = board.standings(task), MAIN[task]
+    figures = {entry.model: entry.test.figures[main] for entry in standings}
+    baselines = [entry.model for entry in standings if entry.example.baseline]
+    if task == "rating":
+        figures[MEAN], baselines = standings[0].test.figures[MEAN_PREDICTOR], [MEAN]
+    figures = dict(sorted(figures.items(), key=lambda item: -main.sign * item[1].value))
+    unit = title(main) + (" (lower is better)" if main.kind.is_error else "")
+    caption = "Results on the test part, with 95% intervals." + (" Baselines are grey." if baselines else "")
+    draw = partial(bars, figures=figures, unit=unit, muted=baselines)
+    return chart(caption, draw, height=0.7 + 0.24 * len(figures))
 
 
 def setting(board: Board, entry: BoardEntry) -> str:
@@ -99,16 +90,15 @@ def setting(board: Board, entry: BoardEntry) -> str:
 
 
 def _table(board: Board, stem: str, task: str) -> Table:
-    standings = board.standings(task)
+    standings, baseline, gaps, _ = contest(board, task)
     wanted = [MAIN[task], *SHOWN[task], *EXTRA.get(task, [])]
     measures = [m for m in wanted if m != MEAN_PREDICTOR and any(m in e.test.figures for e in standings)]
-    gaps = [against_baseline(entry, standings, task) for entry in standings]
     header = ["Model", *map(title, measures)]
     rows: list[list[Cell]] = [[e.model, *(e.test.figures.get(m) for m in measures)] for e in standings]
-    if baseline := next((found[0] for found in gaps if found), None):
-        header.append(f"{title(MAIN[task])} against {baseline}")
-        for row, found in zip(rows, gaps, strict=True):
-            row.append(found[1].verdict if found else "the best baseline")
+    if gaps:
+        header.append(f"{title(MAIN[task])} against {baseline.model if baseline else 'mean'}")
+        for row, entry in zip(rows, standings, strict=True):
+            row.append(gaps[entry].verdict if entry in gaps else "the best baseline")
     if task == "rating":
         rows.append(["mean", standings[0].test.figures[MEAN_PREDICTOR], "the baseline"])
     caption = f"{TASKS[task]}: test results with 95% intervals."

@@ -12,11 +12,14 @@ from poi_assets.evaluation.statistics import Interval
 from poi_assets.report import regional
 from poi_assets.report.blocks import Block, Row, Table, number, title
 from poi_assets.report.charts import GREY, chart, curve
-from poi_assets.report.claims import Claim, Outcome, beats, judge
+from poi_assets.report.claims import Outcome, Tested, beats, beats_all, tested
 from poi_assets.report.outline import Outline
 
 NAME, TITLE = "tlpmf", "The TL-PMF paper"
-REMARK = "T is γ = 1 and TL is γ = 0.5. Figures are at D = 10 and K = 30 unless a claim says otherwise."
+REMARK = (
+    "T is γ = 1 and TL is γ = 0.5. Figures are at D = 10 and K = 30, with count ratings; "
+    "only the cold-start claim uses binary ones."
+)
 TASKS = ("rating", "relative_rank")
 RMSE, TOP_TENTH = MAIN["rating"], MAIN["relative_rank"]
 PMF, T, TL, L = "PMF", "TL-PMF T", "TL-PMF TL", "TL-PMF L"
@@ -48,25 +51,31 @@ def is_reproduced(board: Board) -> bool:
     return board.asks(*TASKS) and {"pmf", "tlpmf"} <= board.by_model.keys()
 
 
-def claims(board: Board, boards: list[Board]) -> list[Claim]:
+def claims(board: Board, boards: list[Board]) -> list[Tested]:
     def duel(ours: str, theirs: str, measure: Measure, *shape: int) -> Outcome:
         first, second = (variant(board, name, measure.task, *shape).test.users for name in (ours, theirs))
         return beats(first, second, measure)
 
     def outranks(ours: str, theirs: str) -> Outcome:
-        figures, held = duel(ours, theirs, TOP_TENTH)
-        by_chance = variant(board, ours, TOP_TENTH.task).test.figures[TOP_TENTH].low <= 0.1
-        return figures + ("; but no better than chance, 0.1" if held and by_chance else ""), held
+        found = duel(ours, theirs, TOP_TENTH)
+        if variant(board, ours, TOP_TENTH.task).test.figures[TOP_TENTH].low > 0.1:
+            return found
+        return found._replace(figures=f"no better than chance, 0.1; {found.figures}", holds=False)
 
     def everywhere() -> Outcome:
-        wins = [duel(name, PMF, RMSE, *shape)[1] for name in (T, TL) for shape in SHAPES]
-        return f"{sum(wins)} of {len(wins)}", all(wins)
+        cases = [(name, d, k) for name in (T, TL) for d, k in SHAPES]
+        return beats_all({f"{name} at D = {d}, K = {k}": duel(name, PMF, RMSE, d, k) for name, d, k in cases})
 
     def best_gamma() -> Outcome:
         sweep = {gamma: variant(board, gamma, "rating") for gamma in TABLE_6}
-        best = max(sweep, key=lambda gamma: sweep[gamma].validation.merit("rating"))
-        ends = [beats(sweep[best].test.users, sweep[end].test.users, RMSE)[1] for end in (0, 1)]
-        return f"γ = {best:g} on validation, which beats {sum(ends)} of the two ends on test", all(ends)
+        mix = max(sweep.keys() - {0, 1}, key=lambda gamma: (sweep[gamma].validation.merit("rating"), gamma))
+        found = beats_all(
+            {
+                f"against γ = {end}": beats(sweep[mix].test.users, sweep[end].test.users, RMSE)
+                for end in (0, 1)
+            }
+        )
+        return found._replace(figures=f"γ = {mix:g}, the best mix on validation, is {found.figures}")
 
     def cold_start() -> Outcome:
         cold = next((other for other in boards if other.asks("cold_start")), None)
@@ -78,27 +87,27 @@ def claims(board: Board, boards: list[Board]) -> list[Claim]:
     pairs = [(T, PMF), (TL, PMF), (TL, T)]
     return [
         *(
-            judge(f"{a} has a lower RMSE than {b}", f"{TABLE_5[a][0]} vs {TABLE_5[b][0]}", duel, a, b, RMSE)
+            tested(f"{a} has a lower RMSE than {b}", f"{TABLE_5[a][0]} vs {TABLE_5[b][0]}", duel, a, b, RMSE)
             for a, b in pairs
         ),
-        judge("T and TL have a lower RMSE than PMF at every D and K", "8 of 8", everywhere),
-        judge("A mix of interest and popularity beats either alone", "γ = 0.5 is best", best_gamma),
-        judge("PMF has a lower RMSE than popularity alone (γ = 0)", "0.2488 vs 0.398", duel, PMF, L, RMSE),
+        tested("T and TL have a lower RMSE than PMF at every D and K", "8 of 8", everywhere),
+        tested("A mix of interest and popularity beats either alone", "γ = 0.5 is best", best_gamma),
+        tested("PMF has a lower RMSE than popularity alone (γ = 0)", "0.2488 vs 0.398", duel, PMF, L, RMSE),
         *(
-            judge(
+            tested(
                 f"{a} ranks more probes in the top 10% than {b}",
                 f"{FIGURE_5[a]} vs {FIGURE_5[b]}",
                 *(outranks, a, b),
             )
             for a, b in pairs
         ),
-        judge(
-            "Regions' topics are nearly uncorrelated (mean r below 0.3)",
-            "mean r 0.01",
+        tested(
+            "Regions' topics are nearly uncorrelated (every r within ±0.3)",
+            "r from −0.11 to 0.30",
             regional.differ,
             board,
         ),
-        judge("Topics ease cold start: TL-PMF beats PMF on unvisited places", "not measured", cold_start),
+        tested("Topics ease cold start: TL-PMF beats PMF on unvisited places", "not measured", cold_start),
     ]
 
 

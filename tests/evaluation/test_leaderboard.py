@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -43,6 +45,42 @@ def test_a_models_setting_is_chosen_on_validation_even_if_another_tests_better()
         ("popularity", "v", None, None),
     ]
     assert rows["gap"][0] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(
+    ("runner_up", "outcome"),
+    [
+        (0.15, "fused wins: "),
+        (0.3, "No clear winner: fused ties with als."),
+        (0.2999, "No clear winner: fused is under 0.1% better than als, which is negligible."),
+    ],
+)
+def test_a_winner_must_beat_the_runner_up_and_not_only_the_baseline(runner_up, outcome):
+    rows = leaderboard(boards(fit("fused", 0, 0.3), fit("als", 0, runner_up), fit("popularity", 0, 0.1)))
+    assert rows["significant"][0]
+    assert rows["outcome"][0].startswith(outcome) and "als" in rows["outcome"][0]
+
+
+def test_a_gap_that_is_significant_alone_is_not_among_many():
+    def noisy(model):
+        results = fit(model, 0, 0.2)
+        column = MAIN["discover"].column
+        users = results[1].evaluation.users.with_columns(pl.col(column) + np.tile([0.133, -0.067], 25))
+        return [results[0], replace(results[1], evaluation=replace(results[1].evaluation, users=users))]
+
+    alone, among = (
+        leaderboard(boards(fit("popularity", 0, 0.2), *map(noisy, models))).row(0, named=True)
+        for models in ("a", "abcdef")
+    )
+    assert alone["significant"] and not among["significant"]
+    assert among["p_value"] == pytest.approx(7 * alone["p_value"])  # one is to the runner-up
+
+
+def test_the_outcome_says_which_variant_it_means():
+    variants = [("counts", 10, 0.1), ("counts", 30, 0.1), ("binary", 32, 0.4)]
+    fits = [fit("pmf", level, level, str(d), pmf__d=d, pmf__ratings=kind) for kind, d, level in variants]
+    assert leaderboard(boards(*fits))["outcome"][0].startswith("pmf (ratings = binary) is")
+    assert leaderboard(boards(*fits[:2]))["full_name"][0] == "pmf (d = 10)"
 
 
 def test_choices_follow_validation_and_name_the_significantly_better_models():

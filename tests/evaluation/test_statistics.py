@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from poi_assets.evaluation.measures import Measure
-from poi_assets.evaluation.statistics import compare, estimate, intervals, pool
+from poi_assets.evaluation.statistics import compare, estimate, holm, intervals, pool
 
 HIT, RMSE = Measure("next", "hit", 1), Measure("rating", "rmse")
 
@@ -40,7 +40,7 @@ def test_the_medians_interval_matches_scipys_bootstrap():
 
 def test_pairing_finds_a_small_steady_gap_inside_overlapping_intervals():
     values = np.random.default_rng(0).random(200)
-    ours, theirs = users(values + 0.005), users(values)
+    ours, theirs = users(values + 0.01), users(values)
     assert intervals(ours, [HIT])[HIT].low < intervals(theirs, [HIT])[HIT].value
     assert compare(ours, theirs, [HIT]).wins
     assert compare(ours.reverse(), theirs.head(150), [HIT]).wins
@@ -51,6 +51,28 @@ def test_equal_models_differ_significantly_about_one_time_in_twenty():
     random = np.random.default_rng(0)
     gaps = [compare(users(random.random(100)), users(random.random(100)), [HIT]) for _ in range(200)]
     assert 0.02 <= np.mean([gap.significant for gap in gaps]) <= 0.1
+
+
+def test_the_p_value_matches_scipys_paired_t_test():
+    random = np.random.default_rng(0)
+    theirs = random.random(300)
+    ours = theirs + random.normal(0.02, 0.2, 300)
+    found = compare(users(ours), users(theirs), [HIT]).p
+    assert stats.norm.isf(found / 2) == pytest.approx(
+        stats.norm.isf(stats.ttest_rel(ours, theirs).pvalue / 2), rel=0.08
+    )
+
+
+def test_holms_correction_matches_a_case_worked_by_hand():
+    gap = compare(users([1.0] * 20), users([0.5] * 20), [HIT])
+    family = {name: gap._replace(p=p) for name, p in zip("abcd", (0.04, 0.01, 0.03, 0.6), strict=True)}
+    assert [one.p for one in holm(family).values()] == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    assert [one.wins for one in holm(family).values()] == [False, True, False, False]
+
+
+def test_a_steady_gap_in_the_fourth_decimal_is_no_win():
+    gap = compare(users([0.4463] * 50), users([0.4462] * 50), [HIT])
+    assert (gap.wins, gap.verdict) == (False, "under 0.1% better, negligible")
 
 
 def test_a_handful_of_users_proves_nothing():

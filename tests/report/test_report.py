@@ -3,16 +3,22 @@ import csv
 import io
 import re
 import shutil
+import subprocess
 
+import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import sync_playwright
 
 from poi_assets.evaluation.measures import Measure
-from poi_assets.evaluation.statistics import Interval
+from poi_assets.evaluation.statistics import Gap, Interval
+from poi_assets.report import regional
 from poi_assets.report.blocks import Table
-from poi_assets.report.claims import beats, judge
-from poi_assets.report.render import as_csv, as_latex
+from poi_assets.report.claims import Outcome, beats, beats_all, judge
+from poi_assets.report.claims import tested as attempted
+from poi_assets.report.groups import levels
+from poi_assets.report.latex import as_latex
+from poi_assets.report.render import as_csv
 from tests.pipeline_tools import reported
 from tests.report.conftest import HOSTILE, SECRET, SMALL
 
@@ -52,6 +58,10 @@ def test_the_page_opens_offline_without_errors_and_shows_users_text_as_text(writ
         assert len(widths) > 5
         assert min(widths) > 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 1280
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 703, "height": 1000})  # A4, less the margins
+        edges = "[...document.querySelectorAll('table, img')].map(one => one.getBoundingClientRect().right)"
+        assert max(page.evaluate(edges)) <= 703
     assert not trouble
     assert [url for url in requests if not url.startswith("data:")] == [(written / "report.html").as_uri()]
 
@@ -93,7 +103,77 @@ def test_a_claim_holds_only_on_a_significant_win(ours, verdict):
         pl.DataFrame({"user_id": range(20), hit.weight: 1, hit.column: pl.Series(values * 10, dtype=float)})
         for values in (ours, [0.5, 0.5])
     )
-    assert judge("", "", beats, first, second, hit).verdict == verdict
+    duel = beats(first, second, hit)
+    assert judge([attempted("", "", lambda: duel)])[0].verdict == verdict
+    sure = Outcome("", gap=duel.gap._replace(difference=Interval(1, 1, 1), relative=1, p=0))
+    assert judge([attempted("", "", beats_all, {"a": sure, "b": duel})])[0].verdict == verdict
+
+
+def test_a_papers_claims_are_corrected_together():
+    claim = attempted("", "", Outcome, "", True, Gap(Interval(0.1, 0.01, 0.2), 0.5, 100, 0.03))
+    assert [judge([claim] * n)[0].verdict for n in (1, 2)] == ["held", "did not hold"]
+
+
+def test_correlations_of_opposite_sign_do_not_cancel(monkeypatch):
+    r = np.array([[1, 0.6, -0.6], [0.6, 1, 0], [-0.6, 0, 1]])
+    monkeypatch.setattr(regional, "_correlations", lambda board: (list("abc"), r))
+    assert regional.differ(None) == Outcome("r from -0.60 to 0.60; 2 of 3 pairs are outside ±0.3", False)
+
+
+@pytest.mark.parametrize(
+    ("checkins", "sizes"),
+    [(range(39), [13, 13, 13]), (range(80), [20] * 4), ([1] * 35 + [9] * 5, [40]), (range(5), [5])],
+)
+def test_every_user_is_at_one_level_of_activity(checkins, sizes):
+    assert [members.sum() for members in levels(np.array(checkins))] == sizes
+
+
+def test_each_group_of_users_gets_a_paired_test_and_a_sentence(written):
+    tests, figures = (table(written, f"rating-by-region{name}") for name in ("-tests", ""))
+    groups = [name for name in figures.columns if name.endswith("users)")]
+    assert tests.height == len(groups) >= 2
+    for group, verdict in zip(groups, tests[:, 2], strict=True):
+        leader, rival = figures[group]
+        assert verdict.startswith(
+            f"{abs(leader - rival) / rival:.1%} {'better' if leader < rival else 'worse'}"
+        )
+    assert re.search(
+        r"Predicting ratings: \w+ is .* the best other model", (written / "report.html").read_text()
+    )
+
+
+def test_a_tasks_chart_is_under_its_heading_and_that_of_rmse_has_the_mean(written):
+    part = (written / "report.html").read_text().split("<h3>Predicting ratings</h3>")[1].split("<h3>")[0]
+    [svg] = (base64.b64decode(data).decode() for data in re.findall(r'svg\+xml;base64,([^"]*)"', part))
+    assert "RMSE" in svg and "the training mean" in svg
+
+
+def test_heavy_filters_head_the_report_and_the_leaderboard_names_what_it_shows(twin, poi, tmp_path):
+    text = 'models = ["popularity"]\nfilters.min_poi_checkins = 70'
+    (twin.home.experiments / "cut.toml").write_text(text)
+    assert poi("run", "twin", "--experiment", "cut").code == 0
+    page = reported(twin, "cut", "page").text
+    assert re.search(r'class="statement">(.*)<', page)[1].startswith("Filters removed ")
+    assert "Filters removed" not in reported(twin, "small", "page").text
+    printed = poi("leaderboard", "twin", "--experiment", "cut")
+    assert printed.out.startswith("twin, experiment cut") and "Filters removed" in printed.err
+    assert reported(twin, "cut", "leaderboard")["setting"][0] in printed.out
+
+
+@pytest.mark.slow
+def test_every_latex_table_compiles_and_fits_the_page(written, tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    wide = [["W" * 40, *[Interval(-1234.5, -2345.6, 0.5)] * 12]] * 70
+    prose = [["Tōkyō Łódź İzmir þ ą Москва 🍕 −1", "a few words " * 12, "x" * 150]] * 12
+    awkward = [Table("", HOSTILE, ["Model", *"abcdefghijkl"], wide), Table("", "", [HOSTILE] * 3, prose)]
+    tables = [*map(as_latex, awkward), *(file.read_text() for file in written.glob("*.tex"))]
+    lines = [r"\documentclass{article}\usepackage{booktabs}\begin{document}", r"\clearpage".join(tables)]
+    (tmp_path / "all.tex").write_text("\n".join([*lines, r"\end{document}"]))
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert len(tables) > 20 and done.returncode == 0, done.stdout[-1000:]
+    assert not re.findall("Overfull.*|Float too large.*", done.stdout)
 
 
 def test_exported_tables_keep_text_as_text_and_numbers_as_numbers():
@@ -107,7 +187,8 @@ def test_exported_tables_keep_text_as_text_and_numbers_as_numbers():
     ]
     latex = as_latex(exported)
     assert r"\caption{50\% of \#1}" in latex
-    assert r"\$\textbackslash{}frac\{ \& 100\% 寿司 & -0.5000" in latex
+    assert r"\$\textbackslash{}frac\{ \& 100\%" in latex
+    assert r"\ifdefined\Uchar 寿\else ?\fi" in latex and "$-$0.5000" in latex
     assert r"{[}x{]} & -- \\" in latex
 
 
