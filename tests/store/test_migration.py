@@ -61,7 +61,7 @@ def released(town, tmp_path_factory):
         ["export", "town", "lists.csv", "--split", "standard"],
         ["evaluate", "town", "lists.csv", "--as", "mine"],
     ]
-    commands += [["leaderboard", "town"], *(["sql", "town", query] for query in STORED)]
+    commands += [["leaderboard", "town", "--json"], *(["sql", "town", query] for query in STORED)]
     environment = os.environ | {"POI_HOME": str(home.root), "PYTHONPATH": str(root)}
     ran = subprocess.run(
         [sys.executable, "-c", SCRIPT, json.dumps(commands)],
@@ -82,7 +82,7 @@ def old(released, home):
 
 
 def said(poi):
-    return [poi("leaderboard", "town").out, *(poi("sql", "town", query).out for query in STORED)]
+    return [poi("leaderboard", "town", "--json").out, *(poi("sql", "town", query).out for query in STORED)]
 
 
 def test_it_opens_whole_goes_on_serving_and_is_refitted_by_the_next_run(old, released, poi, town):
@@ -91,7 +91,7 @@ def test_it_opens_whole_goes_on_serving_and_is_refitted_by_the_next_run(old, rel
     recommender = Recommender.load("town")
     assert recommender.model == "history" and len(recommender.recommend(user)) == 10
     assert recommender.recommend(user, candidates=["loft"]).is_empty()  # its stored false meant unknown
-    assert said(poi) == expected and "mine" in expected[0]
+    assert said(poi) == expected and "mine" in poi("leaderboard", "town").out
     dataset = old.dataset("town")
     assert warehouse.forgotten(dataset)(gone) and not dataset.released_warehouse.exists()
     assert "als can no longer be scored, so history answers" in poi("status", "town").out
