@@ -66,8 +66,8 @@ export function drawBackdrop(places, towns) {
   drawn.backdrop = places;
   const style = { radius: map.getZoom() < 14 ? 1.8 : 2.6, stroke: false, fillColor: colour("--place"), fillOpacity: 0.6 };
   for (const place of places) L.circleMarker(spot(place), style).bindTooltip(() => card(place)).addTo(backdrop).bringToBack();
-  const taken = drawn.pins.map((place) => [pixel(place), 22]);
-  const label = (candidates, className) => {
+  const taken = [];
+  const label = (candidates, className, iconAnchor) => {
     const room = taken.length + map.getSize().x / 50;
     for (const place of candidates) {
       const [name, at] = [nameOf(place), pixel(place)];
@@ -75,12 +75,16 @@ export function drawBackdrop(places, towns) {
       if (taken.some(([other, apart]) => Math.abs(other.x - at.x) < 150 && Math.abs(other.y - at.y) < apart)) continue;
       taken.push([at, 36]);
       const html = element("span", {}, name.length > 26 ? `${name.slice(0, 25)}…` : name);
-      const icon = L.divIcon({ html, className, iconAnchor: [-4, 8] });
+      const icon = L.divIcon({ html, className, iconAnchor });
       L.marker(spot(place), { icon, interactive: false, keyboard: false, zIndexOffset: -1000 }).addTo(backdrop);
     }
   };
-  if (!tiles) label(towns, "town");
-  if (map.getZoom() >= STREET_ZOOM) label(places, "landmark");
+  // Towns that have places come before larger ones that have none. A name stands below a pin on its town.
+  const cell = (place) => `${pixel(place).divideBy(REACH_PX).floor()}`;
+  const settled = new Set(places.map(cell));
+  if (!tiles) label(towns.sort((a, b) => settled.has(cell(b)) - settled.has(cell(a))), "town", [0, -10]);
+  taken.push(...drawn.pins.map((place) => [pixel(place), 22]));
+  if (map.getZoom() >= STREET_ZOOM) label(places, "landmark", [-4, 8]);
 }
 
 function drawPin(place, text, className, iconAnchor, zIndexOffset) {
