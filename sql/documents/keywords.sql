@@ -13,17 +13,17 @@ used AS (
     FROM (SELECT place, person, unnest(words_in(text)) AS term FROM texts WHERE place NOT IN (SELECT poi_id FROM hidden))
     WHERE regexp_full_match(term, '\D{2,30}') AND term NOT IN (SELECT unnest($stop_words::VARCHAR[]))
 ),
+-- By rarity alone, first names and chance words would lead. A word used 20 times has half its weight.
 terms AS (
     SELECT
         term,
         count(DISTINCT person) AS writers,
-        count(DISTINCT place) AS places,
-        ln(((SELECT count(DISTINCT place) FROM used) + 1) / places) AS rarity
+        ln(((SELECT count(DISTINCT place) FROM used) + 1) / count(DISTINCT place)) * count(*) / (count(*) + 20) AS weight
     FROM used
     GROUP BY term
 ),
 scored AS (
-    SELECT place, term, count(*) * any_value(rarity) AS score
+    SELECT place, term, count(*) * any_value(weight) AS score
     FROM used JOIN terms USING (term)
     WHERE person IS NULL OR writers >= $min_writers
     GROUP BY place, term
