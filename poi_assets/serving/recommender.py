@@ -108,5 +108,5 @@ class Recommender:
         for other in self._served.values():
             if other.data is model.data:
                 return ServedModel(fit, model, other.index, other.restrictions)
-        restrictions = LiveRestrictions(self.dataset, model.data, read_at(fit))
-        return ServedModel(fit, model, CatalogueIndex(model.data), restrictions)
+        index = CatalogueIndex(model.data)
+        return ServedModel(fit, model, index, LiveRestrictions(self.dataset, index, read_at(fit)))

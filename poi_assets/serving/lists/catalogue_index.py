@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -11,7 +10,10 @@ import polars as pl
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.errors import NotFound
-from poi_assets.kernels import Bools, Ints, Rows
+from poi_assets.kernels import Bools, Doubles, Ints
+from poi_assets.kernels.sphere import distance_km, unit_vectors
+from poi_assets.ranking.pool import within
+from poi_assets.serving.lists.category_index import CategoryIndex
 
 PLACE_COLUMNS = {
     "poi_id": pl.String,
@@ -20,6 +22,8 @@ PLACE_COLUMNS = {
     "lat": pl.Float64,
     "lon": pl.Float64,
 }
+DESCRIPTION = (*PLACE_COLUMNS, "category_path")
+"""What follows the catalogue without a refit."""
 ROWS_CACHED = 8192
 
 Vector = tuple[float, float, float]
@@ -45,14 +49,28 @@ class CatalogueIndex:
 
     def __init__(self, data: Dataset) -> None:
         self.data = data
-        self.places = data.pois.select(*PLACE_COLUMNS).rechunk()
+        self._show(data.pois.select(DESCRIPTION))
+
+    def _show(self, places: pl.DataFrame) -> None:
+        elsewhere = [pl.col(axis).ne_missing(self.data.pois[axis]) for axis in ("lat", "lon")]
+        moved = places.with_row_index("poi").filter(pl.any_horizontal(elsewhere))
+        self._moved = moved["poi"].to_numpy().astype(np.int32), unit_vectors(moved["lat"], moved["lon"])
+        self._shown, self._categories = places, CategoryIndex(places)
+        self.places = places.select(*PLACE_COLUMNS).rechunk()
         self.place_row = lru_cache(ROWS_CACHED)(partial(_place_row, self.places))
         """A place's columns in a list, and its unit vector."""
-        self._members: dict[str, Ints] = {}
+
+    def follow(self, catalogue: pl.DataFrame) -> None:
+        """Describe the places as a newer catalogue does. One that it lacks stays as it was fitted."""
+        fitted = self.data.pois.select(DESCRIPTION)
+        places = fitted.update(catalogue, on="poi_id", include_nulls=True)
+        if not places.equals(self._shown):
+            self._show(places)
 
     def warm(self) -> None:
         """Build every index now."""
-        _ = self.users, self.pois, self.labels, self._pois_by_kind, self.main_zone, self.has_tags
+        _ = self.users, self.pois, self.main_zone, self.has_tags
+        self._categories.warm()
 
     @cached_property
     def users(self) -> dict[str, int]:
@@ -81,47 +99,20 @@ class CatalogueIndex:
         for item in items:
             yield from [item] if item in self.pois else filter(None, map(str.strip, item.split(",")))
 
-    @cached_property
-    def _kinds(self) -> pl.DataFrame:
-        """One row per distinct category and path, with its POIs."""
-        places = self.data.pois.select("category", "category_path").with_row_index("poi")
-        return places.group_by("category", "category_path", maintain_order=True).agg("poi")
-
-    @cached_property
-    def _pois_by_kind(self) -> Rows:
-        kinds = self._kinds.with_row_index("kind").select("kind", "poi").explode("poi").drop_nulls()
-        return Rows.from_pairs(kinds["kind"], kinds["poi"], len(self._kinds))
-
-    @cached_property
-    def labels(self) -> dict[str, tuple[str, list[int]]]:
-        """For each case-folded category, level and whole path: how it is written, and the kinds it covers."""
-        labels: dict[str, tuple[str, list[int]]] = {}
-        for kind, (category, path) in enumerate(self._kinds.drop("poi").iter_rows()):
-            levels = [level.strip() for level in (path or "").split(">")]
-            prefixes = [">".join(levels[:end]) for end in range(2, len(levels) + 1)]
-            spellings = {label.casefold(): label for label in [*prefixes, *levels, category] if label}
-            for key, label in spellings.items():
-                labels.setdefault(key, (label, []))[1].append(kind)
-        return labels
-
     def in_category(self, category: str, hidden: Bools) -> Ints:
-        """The POIs under a category or a level of a path, ascending. Suggestions leave out hidden places."""
-        key = ">".join(level.strip() for level in category.split(">")).casefold()
-        if key not in self.labels:
-            known = {label.casefold(): label for label in self.categories(hidden)}
-            close = [known[match] for match in get_close_matches(key[:100], known)]
-            hint = f" Did you mean {' or '.join(close)}?" if close else ""
-            raise NotFound(f"No place has the category {category[:100]!r}.{hint}")
-        if key not in self._members:
-            kinds = np.array(self.labels[key][1], np.int32)
-            self._members[key] = np.sort(self._pois_by_kind.take(kinds).indices)
-        return self._members[key]
+        return self._categories.in_category(category, hidden)
 
     def categories(self, hidden: Bools) -> list[str]:
-        """The categories and levels that have a place which is not hidden."""
-        shown = self._pois_by_kind.keep(~hidden[self._pois_by_kind.indices]).sizes > 0
-        labels = (label for label, kinds in self.labels.values() if ">" not in label and shown[kinds].any())
-        return sorted(labels, key=str.casefold)
+        return self._categories.categories(hidden)
+
+    def within(self, point: Doubles, km: float) -> Ints:
+        """The places that now lie within a distance of a unit vector, ascending."""
+        found, (moved, xyz) = within(self.data, point, km), self._moved
+        if not len(moved):
+            return found
+        return np.union1d(
+            np.setdiff1d(found, moved, assume_unique=True), moved[distance_km(xyz, point) <= km]
+        )
 
 
 def no_place(poi_id: str) -> NotFound:

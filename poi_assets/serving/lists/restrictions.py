@@ -9,6 +9,7 @@ import polars as pl
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.privacy import stored_private_places
 from poi_assets.kernels import Bools
+from poi_assets.serving.lists.catalogue_index import DESCRIPTION, CatalogueIndex
 from poi_assets.serving.lists.unseen import UnseenCheckins
 from poi_assets.store import warehouse
 from poi_assets.store.files import Stamp, stamp
@@ -44,10 +45,10 @@ def read_restrictions(dataset: DatasetHome, data: Dataset, fitted: datetime | No
 
 
 class LiveRestrictions:
-    """A fit's restrictions, read again whenever the files behind them have changed."""
+    """A fit's restrictions, read again whenever the files behind them have changed. Its index follows too."""
 
-    def __init__(self, dataset: DatasetHome, data: Dataset, fitted: datetime) -> None:
-        self.dataset, self._data, self._fitted = dataset, data, fitted
+    def __init__(self, dataset: DatasetHome, index: CatalogueIndex, fitted: datetime) -> None:
+        self.dataset, self._index, self._fitted = dataset, index, fitted
         self._files = str(dataset.warehouse), str(dataset.root / "forgotten.json")
         self._lock = threading.Lock()
         self._read: tuple[tuple[Stamp, ...], Restrictions] | None = None
@@ -66,5 +67,8 @@ class LiveRestrictions:
         with self._lock:
             stamps = self.version()  # taken first, so that no change is missed
             if not self._read or self._read[0] != stamps:
-                self._read = stamps, read_restrictions(self.dataset, self._data, self._fitted)
+                if self._read or self.dataset.warehouse.stat().st_mtime > self._fitted.timestamp():
+                    with warehouse.read(self.dataset) as connection:
+                        self._index.follow(connection.table("pois").select(*DESCRIPTION).pl())
+                self._read = stamps, read_restrictions(self.dataset, self._index.data, self._fitted)
             return self._read[1]
