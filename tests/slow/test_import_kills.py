@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from poi_assets.data import ingest
+from poi_assets.data.events import record
 from poi_assets.store import manifest, warehouse
 from poi_assets.store.home import Home
 from tests.data.ingest.conftest import Desk
@@ -33,12 +34,15 @@ CHANGES = {
     "append": "ingest.add(dataset, 'export2', mode='append')",
     "replace": "ingest.add(dataset, 'export2', mode='replace')",
     "undo": "ingest.undo(dataset, 1)",
+    "events": "ingest.import_events(dataset)",
     "erase": "ingest.erase_forgotten(dataset)",
 }
 
 
 def rows(*users):
-    return "user,poi,time,name\n" + "".join(f"{user},p,2012-04-13 12:00,{users[0]}\n" for user in users)
+    return "user,poi,time,name,category\n" + "".join(
+        f"{user},p,2012-04-13 12:00,{users[0]},Cafe\n" for user in users
+    )
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -49,6 +53,8 @@ def test_a_kill_leaves_the_old_dataset_or_the_new_and_the_next_change_clears_up(
     desk.write(rows("d", "c"))
     if change == "erase":
         warehouse.mark_forgotten(desk.dataset, ["b"])
+    if change == "events":
+        record(desk.dataset, [{"user": "e", "poi": "p", "at": "2012-04-14 12:00"}])
     old, seen = desk.content(), []
     shutil.copytree(home.root, tmp_path / "start")
     for step in itertools.count():
@@ -62,6 +68,9 @@ def test_a_kill_leaves_the_old_dataset_or_the_new_and_the_next_change_clears_up(
         ingest.rebuild(desk.dataset)
         assert desk.content() == seen[-1] and not list(desk.dataset.root.glob(".partial-*"))
         assert len(list(desk.dataset.root.glob("[ic]*/*"))) == len(manifest.load(desk.dataset).folders)
+        if change == "events":
+            ingest.import_events(desk.dataset)
+            assert desk.rows("SELECT kept, set_aside FROM imports WHERE import_id > 2") == [(1, 0)]
         shutil.rmtree(home.root)
         shutil.copytree(tmp_path / "start", Home.locate().root)
     assert ended.returncode == 0
