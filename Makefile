@@ -20,7 +20,7 @@ test-slow: .venv/.test
 test-wheel: .venv/.test
 	$(BIN)/pytest -m slow tests/slow/test_packaging.py -k wheel
 
-PAIRS := lda tlpmf pmf maps interest metrics ingest
+PAIRS := lda tlpmf pmf maps interest metrics ingest events
 bench: .venv/.bench
 	for threads in 1 2; do for pair in $(PAIRS); do \
 		POI_THREADS=$$threads $(BIN)/python -m benchmarks.$$pair || exit 1; done; done

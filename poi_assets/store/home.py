@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -80,11 +81,11 @@ class DatasetHome:
     home: Home
     name: str
 
-    @property
+    @cached_property
     def root(self) -> Path:
         return self.home.root / "datasets" / self.name
 
-    @property
+    @cached_property
     def warehouse(self) -> Path:
         """The list of imports. It is replaced whenever the data changes."""
         return self.root / "warehouse.json"
