@@ -9,6 +9,10 @@ compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 
+# Without this, every event of every run is printed by `poi ui`.
+python_logs:
+  python_log_level: INFO
+
 concurrency:
   runs:
     max_concurrent_runs: 4

@@ -106,7 +106,8 @@ def _cut_short(instance: dg.DagsterInstance, dataset: DatasetHome) -> str | None
     for run in instance.get_runs(
         dg.RunsFilter(job_name=REFRESH_JOB, tags={DATASET_TAG: dataset.name}), limit=1
     ):
-        if {DIED_TAG, tracking.SCHEDULED_TAG} <= run.tags.keys() and RESUMES_TAG not in run.tags:
+        tags = run.tags
+        if tags.get(DIED_TAG) == run.run_id and tracking.SCHEDULED_TAG in tags and RESUMES_TAG not in tags:
             return run.run_id
     return None
 

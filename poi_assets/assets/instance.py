@@ -67,7 +67,7 @@ def close_dead_runs(instance: dg.DagsterInstance, start_seconds: float = START_S
         process, _, claimed = run.tags.get(owner.TAG, "").rpartition(" ")
         overdue = time.time() - record.update_timestamp.timestamp() >= start_seconds
         if owner.is_dead(process) if claimed == run.run_id else overdue and _is_ours(run):
-            instance.add_run_tags(run.run_id, {DIED_TAG: "true"})
+            instance.add_run_tags(run.run_id, {DIED_TAG: run.run_id})  # a re-execution inherits tags
             instance.report_run_failed(run, "The process that ran it has gone.")
 
 

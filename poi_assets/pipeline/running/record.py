@@ -47,6 +47,14 @@ def _attach_documents(run: Tracked, folder: Path) -> None:
             run.attach(f"tables/{name}", (folder / name).read_bytes().decode())
 
 
+def _run_name(node: Node) -> str:
+    """Such as `als f16 train evaluation`. MLflow's lists and charts show only a name's beginning."""
+    if not node.settings:
+        return str(node)
+    part, *words, _ = node.key.split("_")
+    return " ".join([*words, part.removeprefix("standard."), node.stage.asset])
+
+
 @contextmanager
 def recorded(plan: Plan, node: Node, build: Builder, tags: dict[str, str]) -> Iterator[current.Pointer]:
     """Build a node within an MLflow run. It counts as fresh only once the block has ended well."""
@@ -54,7 +62,7 @@ def recorded(plan: Plan, node: Node, build: Builder, tags: dict[str, str]) -> It
     params = {"asset": stage.asset, "partition": node.key} | flattened(node.settings.values())
     params |= {"model": node.model} if node.model else {}
     tags = tags | {"asset": stage.asset, "fingerprint": plan.fingerprint(node)}
-    with tracked(dataset, str(node), params, tags) as run:
+    with tracked(dataset, _run_name(node), params, tags) as run:
         about = build(plan, node)
         run.log(about.get("metrics", {}) | {"seconds": about["seconds"]}, about.get("curves"))
         _attach_documents(run, folder)

@@ -22,6 +22,7 @@ def test_one_filter_selects_a_grid_whose_validation_and_test_scores_are_named_ap
         *[("6", True)] * 2,
         *[("9", False)] * 2,
     ]
+    assert "history train evaluation" in {run.info.run_name for run in tracking.runs(light, GRID)}
     for run in runs:
         scored_on = {"train": "validation", "trainval": "test"}[run.params["data.part"]]
         assert {name.partition(".")[0] for name in run.metrics} == {scored_on, "seconds"}
