@@ -45,7 +45,7 @@ def keep_pending(dataset: DatasetHome) -> None:
             fits.erasure_marker(dataset).touch()
 
 
-def _privacy(dataset: DatasetHome) -> PrivacySettings | None:
+def privacy_settings(dataset: DatasetHome) -> PrivacySettings | None:
     """The serving experiment's rules for what is a home, if its file can be read."""
     try:
         settings = targets_of(dataset).experiment.trials[0].settings
@@ -76,7 +76,7 @@ def _attempt(dataset: DatasetHome, watcher: Watcher) -> list[Path]:
     with dataset.lock("warehouse"):
         fits.erasure_marker(dataset).touch()
         erased = warehouse.forgotten(dataset).digests
-    inputs = ingest.erase_forgotten(dataset, _privacy(dataset))
+    inputs = ingest.erase_forgotten(dataset, privacy_settings(dataset))
     with dataset.lock("use"):
         if not fits.erasure_marker(dataset).exists():  # another process has finished it meanwhile
             return inputs

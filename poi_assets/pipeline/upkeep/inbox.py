@@ -143,7 +143,7 @@ def take_events(dataset: DatasetHome) -> None:
     if event_store(dataset).count():
         from poi_assets.data.ingest import import_events
 
-        import_events(dataset, erasure._privacy(dataset))
+        import_events(dataset, erasure.privacy_settings(dataset))
 
 
 def forget_reasons(dataset: DatasetHome) -> None:
