@@ -17,6 +17,7 @@ CHECKINS = {
     "event": pl.lit("visit"),
     "rating": NUMBER,
     "text": TEXT,
+    "trajectory": TEXT,
 }
 POIS = dict.fromkeys(("name", "category", "category_path", "region", "timezone", "text"), TEXT) | {
     "lat": NUMBER,

@@ -1,13 +1,16 @@
 """From numbered rows to the arrays that models take."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from poi_assets.data.dataset import Checkins, Dataset, frequented, places_by_region
 from poi_assets.data.privacy import PrivacySettings
 from poi_assets.data.spatial_index import build_spatial_index, spatial_order
-from poi_assets.data.times import HOURS_IN_WEEK, NO_TIME, hours_of_week
-from poi_assets.kernels import Ints, Longs, Rows, pointers
+from poi_assets.data.times import HOURS_IN_WEEK, NO_TIME, TRAJECTORY_GAP, hours_of_week
+from poi_assets.kernels import Bools, Ints, Longs, Rows, pointers
 from poi_assets.kernels.sphere import unit_vectors
 
 TRAIN, VALIDATION, TEST = range(3)
@@ -46,6 +49,35 @@ def _opinions(rows: pl.DataFrame, user: Longs, n_users: int) -> list[Rows]:
     return [Rows.from_pairs(user[one[:, 0]], one[:, 1], n_users, one[:, 2]) for one in kinds]
 
 
+def _from_checkins(
+    checkins: Checkins, hidden: Bools, region: Ints, privacy: PrivacySettings
+) -> dict[str, Any]:
+    """The fields of a Dataset that follow from its check-ins."""
+    visits, n_pois = checkins.totals(), len(region)
+    n_visitors = np.bincount(visits.indices, minlength=n_pois).astype(np.float32)
+    well_known = ~hidden & (n_visitors >= privacy.min_visitors)
+    shared, timed = (~hidden, well_known) if privacy.strict else (np.ones(n_pois, np.bool_),) * 2
+    return {
+        "checkins": checkins,
+        "visits": visits,
+        "visitor_counts": n_visitors,
+        "well_known": well_known,
+        "shares_visits": shared,
+        "shares_times": timed,
+        "visitors": visits.in_columns(shared).transposed(n_pois),
+        "hours": _people_by_hour(checkins.at(timed), n_pois),
+        "frequented": frequented(places_by_region(visits, region)),
+    }
+
+
+def snapshot(data: Dataset, known: Bools) -> Dataset:
+    """What a fit would have seen with only the marked check-ins. Saves have no times, and are left out."""
+    fields = _from_checkins(data.checkins.keep(known), data.private, data.region, data.privacy)
+    active, nothing = fields["visits"].sizes > 0, Rows.empty(data.n_users)
+    friends = data.friends.keep(active[data.friends.owners] & active[data.friends.indices])
+    return replace(data, **fields, friends=friends, saves=nothing, dislikes=nothing)
+
+
 def assemble(
     rows: pl.DataFrame,
     people: pl.DataFrame,
@@ -61,21 +93,16 @@ def assemble(
     sizes, user = np.bincount(went["person"], minlength=len(people)), np.cumsum(present) - 1
     columns = (went[name].to_numpy(writable=True) for name in ("poi", "time", "visits"))
     checkins = Checkins(pointers(sizes[present]), *columns)
-    visits = checkins.totals()
-    n_visitors = np.bincount(visits.indices, minlength=len(places)).astype(np.float32)
-
+    region, xyz = _numbered(places["region"]), unit_vectors(places["lat"], places["lon"])
     hidden = places["rule"].is_not_null().to_numpy(writable=True)
-    well_known = ~hidden & (n_visitors >= privacy.min_visitors)
-    everywhere = np.ones(len(places), np.bool_)
-    shared, timed = (~hidden, well_known) if privacy.strict else (everywhere, everywhere)
+    fields, n_users = _from_checkins(checkins, hidden, region, privacy), int(present.sum())
 
-    saves, dislikes, ratings = _opinions(rows, user, visits.height)
+    saves, dislikes, ratings = _opinions(rows, user, n_users)
     pairs = friends.to_numpy().reshape(-1, 2).astype(np.int32)
     pairs = user[pairs[(sizes[pairs] > 0).all(axis=1)]]
-    links = Rows.from_pairs(pairs.ravel(), pairs[:, ::-1].ravel(), visits.height)
-
-    region, xyz = _numbered(places["region"]), unit_vectors(places["lat"], places["lon"])
+    links = Rows.from_pairs(pairs.ravel(), pairs[:, ::-1].ravel(), n_users)
     return Dataset(
+        **fields,
         users=people.filter(present).select("user_id"),
         pois=places.drop("place", "tagged", "rule", "basic"),
         region_names=places["region"].unique().sort().to_list(),
@@ -83,25 +110,23 @@ def assemble(
         region=region,
         xyz=xyz,
         category=_numbered(places["category"].str.to_lowercase()),
-        visitor_counts=n_visitors,
         privacy=privacy,
         private=hidden if privacy.strict else places["basic"].fill_null(False).to_numpy(writable=True),
-        well_known=well_known,
-        shares_visits=shared,
-        shares_times=timed,
-        spatial_index=build_spatial_index(xyz, region, n_visitors),
-        checkins=checkins,
-        visits=visits,
-        saves=saves.in_columns(shared),
+        spatial_index=build_spatial_index(xyz, region, fields["visitor_counts"]),
+        saves=saves.in_columns(fields["shares_visits"]),
         dislikes=dislikes,
         ratings=ratings,
-        visitors=visits.in_columns(shared).transposed(len(places)),
-        hours=_people_by_hour(checkins.at(timed), len(places)),
         friends=links._replace(values=np.ones_like(links.values)),
-        frequented=frequented(places_by_region(visits, region)),
         has_times=bool((checkins.time != NO_TIME).any()),
         has_positions=bool(np.isfinite(xyz).any()),
     )
+
+
+def _continues() -> pl.Expr:
+    """Whether a visit is in the same trajectory as the one before: by the data's own ids, or else by time."""
+    person, time, trajectory = pl.col("person"), pl.col("time").replace(NO_TIME, None), pl.col("trajectory")
+    same = pl.coalesce(trajectory.diff() == 0, time.diff() <= TRAJECTORY_GAP)
+    return ((person.diff() == 0) & time.diff().is_not_null() & same).fill_null(False)
 
 
 def hold_out(rows: pl.DataFrame, part: int, people: pl.DataFrame, data: Dataset) -> list[pl.DataFrame]:
@@ -112,9 +137,12 @@ def hold_out(rows: pl.DataFrame, part: int, people: pl.DataFrame, data: Dataset)
     people = people.join(users, on="user_id", how="left", maintain_order="left").select(
         "user_id", pl.col("user").fill_null(-1), "tuning", user_checkins=pl.Series(total).cast(pl.Int64)
     )
-    held = rows.filter(pl.col("part") == part)
-    visits, rated = held.filter(pl.col("visits") > 0), held.drop_nulls("rating")
+    held = pl.col("part") == part
+    visits = (
+        rows.lazy().filter(pl.col("visits") > 0).with_columns(continues=_continues()).filter(held).collect()
+    )
+    rated = rows.filter(held).drop_nulls("rating")
     return [
-        people[visits["person"]].hstack(visits.select("poi", "time", "visits", "seq")),
+        people[visits["person"]].hstack(visits.select("poi", "time", "visits", "seq", "continues")),
         people[rated["person"]].hstack(rated.select("poi", "rating")),
     ]

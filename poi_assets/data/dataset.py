@@ -31,20 +31,18 @@ class Checkins(NamedTuple):
         indptr, positions = gather(self.indptr, rows)
         return Checkins(indptr, self.poi[positions], self.time[positions], self.visits[positions])
 
+    def keep(self, mask: Bools) -> "Checkins":
+        """The same rows with only the marked check-ins."""
+        return Checkins(pointers(mask)[self.indptr], self.poi[mask], self.time[mask], self.visits[mask])
+
     def at(self, places: Bools) -> "Checkins":
         """The same rows with only the check-ins at the marked places."""
-        kept = places[self.poi]
-        return Checkins(pointers(kept)[self.indptr], self.poi[kept], self.time[kept], self.visits[kept])
+        return self.keep(places[self.poi])
 
-    def then(self, later: "Checkins") -> "Checkins":
-        """Each row followed by the same row of `later`."""
-        order = np.argsort(np.concatenate([self.owners, later.owners]), kind="stable")
-        return Checkins(
-            self.indptr + later.indptr,
-            np.append(self.poi, later.poi)[order],
-            np.append(self.time, later.time)[order],
-            np.append(self.visits, later.visits)[order],
-        )
+    def between(self, begin: Longs, end: Longs) -> "Checkins":
+        """A row for each range of positions."""
+        every_other = np.arange(0, 2 * len(begin), 2, dtype=np.int32)
+        return self._replace(indptr=np.array([begin, end]).ravel("F")).take(every_other)
 
     def totals(self) -> Rows:
         """Visits per person and POI."""
@@ -166,6 +164,7 @@ class Heldout:
 
     checkins: pl.DataFrame
     """user_id; user (the Dataset's index, -1 if it has not seen them); poi; time; visits; seq;
+    continues (whether it is in the same trajectory as the user's check-in before it);
     user_checkins (the user's total; for validation, leaving out the test part);
     tuning (true for the fifth of users, chosen by hash, whose validation visits no model learns from)"""
     ratings: pl.DataFrame

@@ -17,7 +17,7 @@ from poi_assets.data.settings import (
     SplitName,
     SplitSettings,
 )
-from poi_assets.data.times import NO_TIME
+from poi_assets.data.times import NO_TIME, TRAJECTORY_GAP
 from poi_assets.errors import Unsupported
 from poi_assets.progress import reporter
 from poi_assets.store import warehouse
@@ -42,8 +42,11 @@ def _divide(database: DuckDBPyConnection, rule: str, settings: SplitSettings, pa
             database.execute(statement("split/shuffled"), seed)
         case "cutoff" if timed:
             database.execute(statement("split/cutoff"), {"cutoff": settings.cutoff})
-        case "cutoff":
-            raise Unsupported("the cutoff split needs times, and the check-ins have none")
+        case "trajectories" if timed:
+            database.execute(statement("split/trajectories"), {"gap": TRAJECTORY_GAP})
+            [(rows,)] = database.execute("SELECT count(*) FROM parted WHERE visits > 0").fetchall()
+        case "cutoff" | "trajectories":
+            raise Unsupported(f"the {rule} split needs times, and the check-ins have none")
         case "given" if "test" in parts:
             database.execute(statement("split/given"), seed | {"carve": "validation" not in parts})
         case "given":

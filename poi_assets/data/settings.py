@@ -8,7 +8,17 @@ from pydantic import ConfigDict, Field, model_validator
 from poi_assets.settings import Settings
 
 SplitName = Literal[
-    "standard", "temporal", "cutoff", "given", "random", "fold1", "fold2", "fold3", "fold4", "fold5"
+    "standard",
+    "temporal",
+    "cutoff",
+    "trajectories",
+    "given",
+    "random",
+    "fold1",
+    "fold2",
+    "fold3",
+    "fold4",
+    "fold5",
 ]
 PartName = Literal["train", "trainval", "full"]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
@@ -101,7 +111,11 @@ class Portion(Settings):
         split = self.split
         if split == "standard":
             split = "given" if "test" in parts else "temporal"
-        # Published figures on a benchmark with a tune file come from a fit on its train file alone.
-        if split == "given" and "validation" in parts and self.part == "trainval":
+        elif split == "trajectories" and "test" in parts:
+            split = "given"
+        # Published figures on trajectories, or on a benchmark with a tune file, come from train alone.
+        if self.part == "trainval" and (
+            split == "trajectories" or (split == "given" and "validation" in parts)
+        ):
             return Portion(split=split, part="train")
         return Portion(split=split, part=self.part)

@@ -8,6 +8,8 @@ NO_TIME = np.iinfo(np.int64).min
 """Stands for a missing time."""
 HOUR, DAY = 3600, 86400
 HOURS_IN_WEEK = 168
+TRAJECTORY_GAP = DAY
+"""A longer time between two check-ins ends a trajectory."""
 
 
 @inline

@@ -10,8 +10,8 @@ import polars as pl
 from poi_assets.data.dataset import Split
 from poi_assets.errors import Unsupported
 from poi_assets.evaluation.evaluation_set import EvaluationSet, TaskQueries
-from poi_assets.evaluation.lists import Answer, QueryMetrics, score_next, score_places
-from poi_assets.evaluation.measures import DEPTH, Measure, headline_measures
+from poi_assets.evaluation.lists import Answer, QueryMetrics, score_next, score_places, score_trail
+from poi_assets.evaluation.measures import TRAIL_TASKS, Measure, headline_measures
 from poi_assets.evaluation.ratings import score_rating, score_relative_rank
 from poi_assets.evaluation.settings import EvaluationSettings
 from poi_assets.evaluation.statistics import combine, estimate
@@ -38,9 +38,9 @@ class Evaluation:
 
     @property
     def headline(self) -> float | None:
-        """One number, higher for better: discover's NDCG@20 and next's MRR@20, as a geometric mean.
+        """One number, higher for better: the geometric mean of discover's NDCG and next's and trail's MRR.
 
-        Without either task it is the first task's main measure, and None where nothing was scored.
+        Without any of those tasks it is the first task's main measure, and None where nothing was scored.
         """
         measures = headline_measures(list(self.queries))
         return float(combine(measures, np.array([self.value(m) for m in measures]))) if measures else None
@@ -48,11 +48,12 @@ class Evaluation:
 
 def lists_for(model: Model, asked: TaskQueries) -> Ints:
     """Each query's list. Those of one person that the model cannot tell apart are ranked once."""
-    keys = np.column_stack([asked.person, model.time_bucket(asked.queries)])
+    alone = np.arange(len(asked.person)) * (asked.queries.session is not None)
+    keys = np.column_stack([asked.person, alone, model.time_bucket(asked.queries)])
     _, first, same = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     rows = first.astype(np.int32)
     banned = None if asked.banned is None else asked.banned.take(rows)
-    return top_n(model, asked.queries.take(rows), DEPTH, among=asked.among, banned=banned)[0][same]
+    return top_n(model, asked.queries.take(rows), asked.depth, among=asked.among, banned=banned)[0][same]
 
 
 def evaluate(model: Model, split: Split, part: str, settings: EvaluationSettings) -> Evaluation:
@@ -72,6 +73,8 @@ def evaluate(model: Model, split: Split, part: str, settings: EvaluationSettings
 
 
 def score_lists(eval_set: EvaluationSet, task: str, answer: Answer) -> QueryMetrics:
+    if task in TRAIL_TASKS:
+        return score_trail(eval_set, task, answer)
     return score_next(eval_set, answer) if task == "next" else score_places(eval_set, task, answer)
 
 

@@ -7,13 +7,15 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from poi_assets.data.dataset import Dataset, Split
+from poi_assets.data.dataset import Checkins, Dataset, Split
 from poi_assets.data.times import NO_TIME
 from poi_assets.errors import Unsupported
+from poi_assets.evaluation.measures import DEPTH, TRAIL_DEPTH
 from poi_assets.evaluation.settings import EvaluationSettings
-from poi_assets.kernels import Bools, Doubles, Ints, Longs, Rows
+from poi_assets.kernels import Bools, Doubles, Ints, Longs, Rows, pointers
 from poi_assets.models.base import Queries
 from poi_assets.models.base.labelled import distinct_queries
+from poi_assets.models.base.queries import MAX_CHECKINS
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class TaskQueries:
     banned: Rows | None = None
     """Places to leave out, beyond those that the fit knows the person has visited."""
     among: Ints | None = None
+    depth: int = DEPTH
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,44 @@ class EvaluationSet:
         person[query] = rows["person"]
         masked = name == "first_visit" and len(self.unseen_history.indices)
         return TaskQueries(name, person, queries, self.unseen_history.take(person) if masked else None), query
+
+    @cached_property
+    def since_the_fit(self) -> pl.DataFrame:
+        """Each person's check-ins that the fit has not seen, oldest first. `held` marks this part's."""
+        rows = self.checkins.with_columns(held=True)
+        if self.part == "train":
+            return rows
+        persons = self.people.select("user_id", person=pl.int_range(pl.len(), dtype=pl.Int32))
+        earlier = self.split.validation.checkins.join(persons, on="user_id", maintain_order="left")
+        return pl.concat([earlier.with_columns(held=False), rows]).sort("person", "time", maintain_order=True)
+
+    def trail_ends(self) -> tuple[Longs, int]:
+        """The rows of `since_the_fit` that the trail tasks ask about, and how many there were.
+
+        Each ends a trajectory, has a user and a place that the fit saw, and is later than all it saw of them.
+        """
+        if not self.data.has_times:
+            raise Unsupported("the check-ins have no times")
+        rows, known = self.since_the_fit, self.data.checkins
+        goes_on = pl.col("continues").shift(-1) & (pl.col("person").diff(-1) == 0)
+        ends = rows.select(pl.col("held") & pl.col("continues") & ~goes_on.fill_null(False)).to_series()
+        user, poi, time = (rows[name].to_numpy() for name in ("user", "poi", "time"))
+        seen = (
+            (user >= 0) & (known.indptr[user + 1] > known.indptr[user]) & (self.data.visitor_counts[poi] > 0)
+        )
+        asked = np.flatnonzero(ends.to_numpy() & seen & (time >= known.time[known.indptr[user + 1] - 1]))
+        return asked[self.sample(len(asked), "two check-ins within a day of each other")], len(asked)
+
+    def trail_queries(self, task: str) -> tuple[TaskQueries, Ints, int]:
+        """Queries for `trail_ends`, told the visits before them; their true places; how many there were."""
+        (asked, available), rows = self.trail_ends(), self.since_the_fit
+        person = rows["person"].to_numpy()
+        columns = (rows[name].to_numpy(writable=True) for name in ("poi", "time", "visits"))
+        later = Checkins(pointers(np.bincount(person)), *columns)
+        earlier = later.between(np.maximum(later.indptr[person[asked]], asked - MAX_CHECKINS), asked)
+        time = later.time[asked] if task == "trail_timed" else None
+        queries = Queries.of(self.data, self.user[person[asked]], time, revisits=True).after(earlier)
+        return TaskQueries(task, person[asked], queries, depth=TRAIL_DEPTH), later.poi[asked], available
 
     def _totals(self, rows: pl.DataFrame) -> Rows:
         return Rows.from_pairs(rows["person"], rows["poi"], len(self.user), rows["visits"])

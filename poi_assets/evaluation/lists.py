@@ -10,10 +10,10 @@ from poi_assets.data.dataset import Dataset
 from poi_assets.evaluation import list_metrics
 from poi_assets.evaluation.evaluation_set import EvaluationSet, TaskQueries
 from poi_assets.evaluation.measures import CUTOFFS, DEPTH, HIT_CUTOFFS, Measure
-from poi_assets.kernels import Doubles, Ints, Rows
+from poi_assets.kernels import Bools, Doubles, Ints, Rows
 
 Answer = Callable[[TaskQueries], Ints]
-"""Gives each query a list of DEPTH POIs, padded with -1."""
+"""Gives each query a list of `depth` POIs, padded with -1."""
 
 HEAD_SHARE = 0.2
 """The most visited share of the visited places. The rest are the tail."""
@@ -53,15 +53,24 @@ def score_next(eval_set: EvaluationSet, answer: Answer) -> QueryMetrics:
         asked, query = eval_set.timed_queries(checkins, name)
         return answer(asked)[query] == checkins["poi"].to_numpy()[:, None]
 
-    hits = hits_for(rows, "next")
-    values = {Measure("next", "hit", k): hits[:, :k].any(axis=1).astype(float) for k in HIT_CUTOFFS}
-    values[Measure("next", "mrr", DEPTH)] = list_metrics.reciprocal_rank(hits)
+    values = _one_true_place("next", hits_for(rows, "next"))
     if (first := rows["first_visit"].to_numpy()).any():
         hits = hits_for(rows.filter(first), "first_visit")
         for k in HIT_CUTOFFS:
             values[Measure("next", "first_visit_hit", k)] = found = np.full(len(first), np.nan)
             found[first] = hits[:, :k].any(axis=1)
     return QueryMetrics(rows["person"].to_numpy(), values, available)
+
+
+def score_trail(eval_set: EvaluationSet, task: str, answer: Answer) -> QueryMetrics:
+    """One list a trajectory, given the visits before its last."""
+    asked, truth, available = eval_set.trail_queries(task)
+    return QueryMetrics(asked.person, _one_true_place(task, answer(asked) == truth[:, None]), available)
+
+
+def _one_true_place(task: str, hits: Bools) -> dict[Measure, Doubles]:
+    values = {Measure(task, "hit", k): hits[:, :k].any(axis=1).astype(float) for k in HIT_CUTOFFS}
+    return values | {Measure(task, "mrr", hits.shape[1]): list_metrics.reciprocal_rank(hits)}
 
 
 def _tail_recall(data: Dataset, lists: Ints, truth: Rows) -> Doubles:

@@ -9,6 +9,9 @@ HIT_CUTOFFS = (1, 5, 10)
 PERCENTILES = (1, 2, 5, 10, 20, 30, 40, 50, 60, 70, 80, 90)
 DEPTH = max(CUTOFFS)
 """How long a list must be for every metric."""
+TRAIL_TASKS = ("trail", "trail_timed")
+TRAIL_DEPTH = 100
+"""The length of their lists, which brings MRR close to that of papers that rank every place."""
 
 
 class Metric(NamedTuple):
@@ -86,6 +89,7 @@ MAIN = {
     for measure in (
         Measure("discover", "ndcg", 20),
         Measure("next", "mrr", 20),
+        *(Measure(task, "mrr", TRAIL_DEPTH) for task in TRAIL_TASKS),
         Measure("any_place", "ndcg", 20),
         Measure("cold_start", "ndcg", 20),
         Measure("rating", "rmse"),
@@ -97,6 +101,7 @@ MAIN = {
 _PLACES: list[tuple[str, int | None]] = [("precision", 10), ("recall", 10), ("recall", 20)]
 _SHOWN: dict[str, list[tuple[str, int | None]]] = {
     "next": [("hit", 1), ("hit", 10), ("first_visit_hit", 10)],
+    **{task: [("hit", k) for k in HIT_CUTOFFS] for task in TRAIL_TASKS},
     "rating": [("mean_rmse", None)],
     "relative_rank": [("hit", 1), ("hit", 50)],
 }
@@ -106,4 +111,5 @@ SHOWN = {task: [Measure(task, *name) for name in _SHOWN.get(task, _PLACES)] for 
 
 def headline_measures(tasks: list[str]) -> list[Measure]:
     """What tuning and publishing go by: the tasks that are served, or else the first."""
-    return [MAIN[task] for task in [task for task in tasks if task in ("discover", "next")] or tasks[:1]]
+    served = [task for task in tasks if task in ("discover", "next", "trail")]
+    return [MAIN[task] for task in served or tasks[:1]]

@@ -6,7 +6,9 @@ from pydantic import Field
 
 from poi_assets.settings import Settings
 
-Task = Literal["discover", "next", "any_place", "cold_start", "rating", "relative_rank"]
+Task = Literal[
+    "discover", "next", "trail", "trail_timed", "any_place", "cold_start", "rating", "relative_rank"
+]
 
 
 class EvaluationSettings(Settings):
@@ -14,7 +16,7 @@ class EvaluationSettings(Settings):
 
     section: ClassVar[str] = "evaluation"
 
-    tasks: tuple[Task, ...] = Field(("discover", "next"), min_length=1)
+    tasks: tuple[Task, ...] = Field(("discover", "next", "trail"), min_length=1)
     min_checkins: int = Field(6, ge=1, le=10**9)
     """Users with fewer are trained on, but not scored."""
     max_queries: int = Field(30_000, ge=1, le=10**9)

@@ -116,7 +116,7 @@ def _surroundings(
     size = 0
     for q in range(len(indptr) - 1):
         own = visits.indices[visits.indptr[q] : visits.indptr[q + 1]]
-        if len(point):
+        if len(point) and not np.isnan(point[q, 0]):
             anchors = (_nearest_tiles(spatial_index, point[q]) * TILE).astype(np.int32)
             seeds = anchors
         else:

@@ -16,6 +16,8 @@ FIGURE = re.compile(r"\d+\.\d+%?")
 TASKS = {
     "discover": "Finding new places",
     "next": "Predicting the next visit",
+    "trail": "Where next, after the visits just made",
+    "trail_timed": "Where next, told the time too",
     "any_place": "Top N with revisits allowed",
     "cold_start": "Places nobody had visited",
     "rating": "Predicting ratings",

@@ -25,6 +25,9 @@ PROTOCOLS = {
     "The truth is the new places in their test part.",
     "next": "Each test check-in is a query: given the user and the local time, rank the catalogue, revisits "
     "allowed. First-visit hit keeps the queries whose place is new to the user, and masks their history.",
+    "trail": "The last check-in of each test trajectory is a query: given the user's earlier check-ins, rank "
+    "the catalogue, revisits allowed.",
+    "trail_timed": "As for the trail without a time, but the model is also told when the visit happens.",
     "any_place": "Each user's list ranks the whole catalogue. The truth is every place in their test part.",
     "cold_start": "Each user's list ranks only the places with no training visit. "
     "The truth is those of them in the user's test part.",

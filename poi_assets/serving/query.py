@@ -31,15 +31,15 @@ MAX_BATCH_SIZE = 100_000
 LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$")
 
 
-def _moment(value: Any) -> datetime:
+def moment(value: Any) -> datetime:
     text = str(value).strip()
     if text == "now":
         return datetime.now(UTC)
     with suppress(ValueError):
-        moment = datetime.fromisoformat(LOST_PLUS.sub(r"\1+\2", text))
+        found = datetime.fromisoformat(LOST_PLUS.sub(r"\1+\2", text))
         # A date alone would pass for midnight, and the calendar's ends overflow in another zone.
-        if len(text) > len("2013-06-07") and MINYEAR < moment.year < MAXYEAR:
-            return moment
+        if len(text) > len("2013-06-07") and MINYEAR < found.year < MAXYEAR:
+            return found
     raise ValueError(f"{text[:40]!r} is not a time. Write 2013-06-07 19:00, 2013-06-07T23:00Z or now")
 
 
@@ -47,12 +47,12 @@ def _id(value: Any) -> Any:
     return str(value) if hasattr(value, "__index__") and not isinstance(value, bool) else value
 
 
-def _count(ids: list[str] | None) -> int:
+def _count(ids: list[Any] | None) -> int:
     """How many ids a list holds, when each item may hold several that are joined by commas."""
-    return sum(item.count(",") + 1 for item in ids or ())
+    return sum(item.count(",") + 1 if isinstance(item, str) else 1 for item in ids or ())
 
 
-def _within_limit(ids: list[str]) -> list[str]:
+def _within_limit(ids: list[Any]) -> list[Any]:
     if _count(ids) > MAX_IDS:
         raise ValueError(f"should have at most {MAX_IDS:,} ids, not {_count(ids):,}")
     return ids
@@ -65,7 +65,34 @@ def _ids(value: Any) -> Any:
 
 Id = Annotated[str, BeforeValidator(_id)]
 Ids = Annotated[list[str], BeforeValidator(_ids), AfterValidator(_within_limit)]
-Moment = Annotated[datetime, BeforeValidator(_moment)]
+Moment = Annotated[datetime, BeforeValidator(moment)]
+
+
+class Visit(BaseModel):
+    """A place, and when it was visited."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    poi: Id
+    at: Moment | None = None
+
+
+def _visits(value: Any) -> Any:
+    """Each item as text or as a Visit, which may be given as a pair or a mapping."""
+    items = _ids(value)
+    if len(items) > MAX_IDS:  # before any is parsed
+        raise ValueError(f"should have at most {MAX_IDS:,} ids, not {len(items):,}")
+    for at, item in enumerate(items):
+        if isinstance(item, tuple | list):
+            if len(item) != 2:
+                raise ValueError("a visit is an id, or an id and a time")
+            items[at] = Visit(poi=item[0], at=item[1])
+        elif isinstance(item, Mapping):
+            items[at] = Visit.model_validate(item)
+    return items
+
+
+Visits = Annotated[list[str | Visit], BeforeValidator(_visits), AfterValidator(_within_limit)]
 
 
 class Parameters(BaseModel):
@@ -80,7 +107,7 @@ class Parameters(BaseModel):
     @lru_cache(maxsize=256)
     def takes_several(cls, name: str) -> bool:
         """Whether a parameter is a list, which a command line or a query string may repeat."""
-        return name in cls.model_fields and cls.model_fields[name].annotation == Ids | None
+        return name in cls.model_fields and cls.model_fields[name].annotation in (Ids | None, Visits | None)
 
     @classmethod
     def of(cls, values: Any) -> Self:
@@ -119,15 +146,15 @@ class Query(Listing):
     """A request for recommendations."""
 
     near: str | None = None
-    """Where they are, as LAT,LON. Without a radius, places within 5 km come first."""
+    """Where they are, as LAT,LON. Without a radius, near places come first."""
     lat: float | None = Field(None, ge=-90, le=90)
     """Where they are, with lon, instead of near."""
     lon: float | None = Field(None, ge=-180, le=180)
     """Where they are, with lat."""
     at: Moment | None = None
-    """Local time such as '2013-06-07 19:00', or now. An offset or Z is converted to the place's time."""
-    visited: Ids | None = None
-    """Visits that the model has not seen: a new user's places, or today's. Oldest first."""
+    """When they would go: a local time such as '2013-06-07 19:00', or now. An offset or Z is converted."""
+    visited: Visits | None = None
+    """Visits that the model has not seen, oldest first: each an id, or POI@TIME. Unknown ids are skipped."""
     revisits: bool = False
     """Whether places already visited may be recommended."""
     candidates: Ids | None = None

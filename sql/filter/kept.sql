@@ -14,6 +14,7 @@ SELECT
     if(is_visit, visits * weight, 0)::FLOAT AS visits,
     if(is_visit, 0, weight)::FLOAT AS interest,
     ((rating - ($scale::DOUBLE[])[1]) / (($scale::DOUBLE[])[2] - ($scale::DOUBLE[])[1]))::FLOAT AS rating,
+    if(trajectory IS NULL, NULL, hash(trajectory) >> 34)::INTEGER AS trajectory,
     (CASE part WHEN 'test' THEN 2 WHEN 'validation' THEN 1 ELSE 0 END)::TINYINT AS given
 FROM checkins
 JOIN (FROM event_weights WHERE weight <> 0) USING (event)

@@ -191,3 +191,32 @@ def test_flagged_homes_and_little_known_places_are_private():
     rows = pl.DataFrame({"user_id": list("abcab"), "poi_id": ["known"] * 3 + ["unknown"] * 2})
     data = dataset_of(rows, places)
     assert set(data.pois["poi_id"].filter(data.private)) == {"flagged", "home", "path", "unknown"}
+
+
+def hourly(hours, user="u", **columns):
+    times = [START + timedelta(hours=hour) for hour in hours]
+    return pl.DataFrame(
+        {"user_id": user, "poi_id": [f"p{hour}" for hour in hours], "local_time": times} | columns
+    )
+
+
+def test_trajectories_are_split_by_one_clock_and_lone_checkins_dropped():
+    checkins = pl.concat([hourly([*range(15), 100, 200, 224]), hourly([225, 226], "v")])
+    for part in ("train", "trainval"):  # the tested fit sees train alone
+        split = split_of(checkins, split="trajectories", part=part)
+        assert visible(split) == [("u", f"p{hour}") for hour in range(15)]
+        assert held(split, "validation") == [("u", "p200"), ("u", "p224")]
+        assert held(split, "test") == [("v", "p225"), ("v", "p226")]
+        assert split.total == 19
+
+
+def test_the_datas_own_parts_and_trajectories_come_before_the_clock():
+    parts = ["train", "test", "test", "test", "test"]
+    checkins = hourly([0, 1, 2, 100, 101], part=parts, trajectory=["a", "a", "b", "b", None])
+    test = split_of(checkins, split="trajectories", part="trainval").test.checkins
+    assert test["continues"].to_list() == [True, False, True, True]
+
+
+def test_trajectories_need_times():
+    with pytest.raises(Unsupported, match="needs times"):
+        split_of(diary(5).drop("local_time"), split="trajectories")

@@ -172,3 +172,26 @@ def test_a_file_that_answers_every_query_as_a_model_would_gets_that_models_resul
     )
     result = score_submission(eval_set, lines.reverse().with_row_index("line"), "lists.csv")
     assert result.users.equals(scored(split, "discover", "next").users)
+
+
+def test_a_trail_query_is_a_trajectorys_last_checkin_told_all_before_it():
+    places, hours = "abcab" + "c" + "abcah", [0, 1, 2, 3, 4, 50, 100, 101, 102, 200, 201]
+    checkins = pl.DataFrame(
+        {
+            "user_id": "u",
+            "poi_id": list(places),
+            "local_time": [datetime(2020, 1, 1) + timedelta(hours=hour) for hour in hours],
+            "part": ["train"] * 5 + ["validation"] + ["test"] * 5,
+        }
+    )
+    split = split_of(checkins, pl.DataFrame({"poi_id": list(PLACES), "category": "Cafe"}), part="trainval")
+    settings = EvaluationSettings(tasks=("trail", "trail_timed"))
+    eval_set, ids = EvaluationSet(split, "trainval", settings), split.data.pois["poi_id"]
+    blind, truth, _ = eval_set.trail_queries("trail")  # nobody went to h in train, so it is not asked about
+    assert ids.gather(truth).to_list() == ["c"] and blind.queries.hour.tolist() == [-1]
+    assert "".join(ids.gather(blind.queries.checkins.poi)) == "abcab" + "c" + "ab"
+    timed = eval_set.trail_queries("trail_timed")[0].queries
+    assert (timed.time - timed.checkins.time[-1]).tolist() == [3600]
+    result = evaluate(Alphabetical(split.data), split, "trainval", settings)
+    assert result.value(Measure("trail", "mrr", 100)) == pytest.approx(1 / 3)
+    assert [result.value(Measure("trail_timed", "hit", k)) for k in (1, 5)] == [0, 1]

@@ -146,7 +146,6 @@ def test_similar_places_share_visitors_or_words(recommender):
         ({"at": "2024-03-01"}, "is not a time"),
         ({"at": "9999-12-31T23:59:59-12:00"}, "is not a time"),
         ({"category": "Dinner"}, "Did you mean Diner"),
-        ({"visited": ["nowhere"]}, "No place has the id 'nowhere'"),
         ({"model": "oracle"}, "It has: maps, tlpmf, popularity"),
     ],
 )

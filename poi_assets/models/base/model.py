@@ -1,80 +1,15 @@
-"""The interface between models and ranking: queries, their candidates, and a score for each pair."""
+"""The interface between models and ranking: candidates for each query, and a score for each pair."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.data.dataset import Checkins, Dataset, frequented, places_by_region
-from poi_assets.data.times import NO_TIME, hours_of_week
-from poi_assets.kernels import Bools, Doubles, Floats, Ints, Longs, Rows, kernel, owners, pointers
-
-
-@dataclass(frozen=True)
-class Queries:
-    """A batch of requests for a ranked list. Every array and every derived value has one row per query."""
-
-    data: Dataset
-    user: Ints
-    """-1 for someone the fit has not seen."""
-    time: Longs
-    revisits: bool
-    """Whether places the person has visited may be recommended."""
-    point: Doubles | None = None
-    """Where they are, as unit vectors."""
-    session: Checkins | None = None
-    """Visits that came with the query. The fit has not seen them, so models fold them in."""
-
-    @staticmethod
-    def of(data: Dataset, user: Ints, time: Longs | None = None, revisits: bool = False) -> "Queries":
-        time = np.full(len(user), NO_TIME) if time is None else np.array(time, np.int64)
-        return Queries(data, np.array(user, np.int32), time, revisits)
-
-    def __len__(self) -> int:
-        return len(self.user)
-
-    def take(self, rows: Ints) -> "Queries":
-        return replace(
-            self,
-            user=self.user[rows],
-            time=self.time[rows],
-            point=None if self.point is None else self.point[rows],
-            session=None if self.session is None else self.session.take(rows),
-        )
-
-    @cached_property
-    def hour(self) -> Ints:
-        """The hour of the week, or -1."""
-        return hours_of_week(self.time)
-
-    @cached_property
-    def checkins(self) -> Checkins:
-        known = self.data.checkins.take(self.user)
-        return known if self.session is None else known.then(self.session)
-
-    @cached_property
-    def visits(self) -> Rows:
-        return self.data.visits.take(self.user) if self.session is None else self.checkins.totals()
-
-    @cached_property
-    def taste(self) -> Rows:
-        """Visits and saves."""
-        return (
-            self.visits.plus(self.data.saves.take(self.user)) if len(self.data.saves.indices) else self.visits
-        )
-
-    @cached_property
-    def friends(self) -> Rows:
-        return self.data.friends.take(self.user)
-
-    @cached_property
-    def frequented(self) -> Rows:
-        if self.session is None:
-            return self.data.frequented.take(self.user)
-        return frequented(places_by_region(self.visits, self.data.region))
+from poi_assets.data.dataset import Dataset
+from poi_assets.kernels import Bools, Floats, Ints, Longs, Rows, kernel, owners, pointers
+from poi_assets.models.base.queries import Queries
 
 
 @kernel
@@ -162,6 +97,11 @@ class Model(ABC):
     def ties(self, queries: Queries) -> tuple[Floats, Ints]:
         """What decides between equal scores: a table with a column per POI, and each query's row in it."""
         return self.data.visitor_counts[None], np.zeros(len(queries), np.int32)
+
+    @property
+    def knows_context(self) -> bool:
+        """Whether it has learned what to make of a position, and of a visitor with no history."""
+        return False
 
     def time_bucket(self, queries: Queries) -> Ints | Longs:
         """Queries with the same user and time bucket get the same list, so evaluation ranks them once."""

@@ -75,12 +75,16 @@ def _measure(
 
     def measure(block: LabelledQueries) -> list[float]:
         pool, exclusions = pooling(block.queries)
-        pairs = sources.walk(block.queries, pool, exclusions, n)
-        table, candidates, query = pairs.features(), pairs.candidates, pairs.candidates.query
+        pairs = sources.walk(block.queries, pool, exclusions, n, np.full(len(block.queries), task.revisits))
+        table, candidates, query = (
+            pairs.features(tuple(ensemble.features)),
+            pairs.candidates,
+            pairs.candidates.query,
+        )
         shuffle = np.argsort(query + np.random.default_rng(0).random(len(query)))
         totals = [block.are_true(candidates).sum(), len(query)]
         for family in families:
-            rows = [row for row, own in enumerate(FEATURES.values()) if own == family]
+            rows = [row for row, name in enumerate(ensemble.features) if FEATURES[name] == family]
             original = table[rows]
             table[rows] = original[:, shuffle]
             totals.append(
@@ -99,8 +103,8 @@ def _measure(
 
 def measure_ablation(
     sources: Sources,
-    new_places: Ensemble | str,
-    any_place: Ensemble | str | None,
+    discovery: Ensemble | str,
+    next_place: Ensemble | str | None,
     checkins: pl.DataFrame,
     settings: FusedSettings,
     pooling: Pooling,
@@ -108,11 +112,11 @@ def measure_ablation(
     """Accuracy with each family's features shuffled among a query's candidates; and candidate recall."""
     ablation, recall = [], []
     for task in TASKS:
-        ensemble = any_place if task.revisits else new_places
+        ensemble = next_place if task.revisits else discovery
         labelled = label_queries(sources.data, checkins, revisits=task.revisits, timed=(task.timed,))
         if isinstance(ensemble, Ensemble) and len(labelled.queries):
             sample = labelled.sample(MOST_QUERIES, settings.seed)
-            rows, row = _measure(sources, ensemble, task, sample, settings.candidates, pooling)
+            rows, row = _measure(sources, ensemble, task, sample, settings.shortlist(task.revisits), pooling)
             ablation += rows
             recall.append(row)
     return pl.DataFrame(ablation, ABLATION, orient="row"), pl.DataFrame(

@@ -1,13 +1,12 @@
 """Boosted trees and networks that rank together, and how they learn from labelled candidates."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.kernels import Bools, Floats, Longs
-from poi_assets.models.fused.features import FEATURES, ROW
+from poi_assets.kernels import Floats, Longs
 from poi_assets.models.fused.network import (
     Network,
     Scaling,
@@ -18,7 +17,7 @@ from poi_assets.models.fused.network import (
     scaled,
 )
 from poi_assets.models.fused.settings import FusedSettings
-from poi_assets.models.fused.trees import Trees, decision, from_sklearn
+from poi_assets.models.fused.trees import MAX_LEAVES, Trees, as_arrays, decision, fit_trees
 from poi_assets.threads import in_threads
 
 MISSES_KEPT = 0.15
@@ -26,18 +25,21 @@ MISSES_KEPT = 0.15
 USUAL_LABELS = 10_000
 SCALING_ROWS = 50_000
 CHUNK = 4096
-TREE_VALUES = 20_000_000
-"""Rows times features that the trees learn from; scikit-learn copies them as float64."""
 
 
 class Examples(NamedTuple):
     """Each query's true candidates and a sample of its wrong ones."""
 
+    names: tuple[str, ...]
     features: Floats
-    """rows × FEATURES"""
+    """rows × names"""
     labels: Floats
     """What finding the place is worth; 0 for a wrong one."""
     indptr: Longs
+
+    @property
+    def sample(self) -> Floats:
+        return self.features[:: len(self.labels) // SCALING_ROWS + 1]
 
 
 @dataclass(frozen=True)
@@ -45,37 +47,57 @@ class Ensemble:
     features: list[str]
     """Those that varied in training."""
     trees: Trees
-    scaling: Scaling
-    network: Network
-    tree_weight: float
+    scaling: Scaling | None = None
+    network: Network | None = None
+    tree_weight: float = 1
 
-    @cached_property
-    def rows(self) -> Longs:
-        return np.array([ROW[name] for name in self.features])
-
-    def score(self, table: Floats) -> Floats:
-        """Log odds, up to a constant, for FEATURES × candidates."""
-        features = table[self.rows]
+    def score(self, features: Floats) -> Floats:
+        """For its features × candidates. Scores are roughly log odds, up to a constant for each query."""
+        scores = decision(self.trees, features)
+        if self.network is None or self.scaling is None:
+            return scores
         networks = forward(self.network, scaled(self.scaling, features))
-        return self.tree_weight * decision(self.trees, features) + (1 - self.tree_weight) * networks
+        return self.tree_weight * scores + (1 - self.tree_weight) * networks
 
 
-def fit_ensemble(examples: Examples, settings: FusedSettings) -> Ensemble:
-    sample = examples.features[:: len(examples.labels) // SCALING_ROWS + 1]
+def _varied(examples: Examples) -> Examples:
+    """The same examples without the features that are constant."""
+    sample = examples.sample
     varied = sample.min(axis=0) < sample.max(axis=0)
-    names = [name for name, used in zip(FEATURES, varied, strict=True) if used]
-    scaling = fit_scaling(sample[:, varied].T.copy())
-    network = _networks(examples, varied, scaling, settings)
-    return Ensemble(names, _trees(examples, varied, settings), scaling, network, settings.tree_weight)
+    names = tuple(compress(examples.names, varied))
+    return examples._replace(names=names, features=examples.features.compress(varied, axis=1))
 
 
-def _networks(examples: Examples, varied: Bools, scaling: Scaling, settings: FusedSettings) -> Network:
+def _trees(examples: Examples, trees: int, leaves: int, settings: FusedSettings) -> Trees:
+    training = examples.features, examples.labels > 0, examples.indptr
+    return as_arrays(fit_trees(*training, trees, leaves, settings.learning_rate, settings.seed))
+
+
+def fit_discovery(examples: Examples, settings: FusedSettings) -> Ensemble:
+    """With its few thousand labels, networks rank better than trees, and the two together best."""
+    examples = _varied(examples)
+    scaling, trees = (
+        fit_scaling(examples.sample.T.copy()),
+        _trees(examples, settings.trees, settings.leaves, settings),
+    )
+    return Ensemble(
+        list(examples.names), trees, scaling, _networks(examples, scaling, settings), settings.tree_weight
+    )
+
+
+def fit_next_place(examples: Examples, settings: FusedSettings) -> Ensemble:
+    """With the labels that replay gives, networks add nothing to trees."""
+    examples = _varied(examples)
+    return Ensemble(list(examples.names), _trees(examples, settings.next_trees, MAX_LEAVES, settings))
+
+
+def _networks(examples: Examples, scaling: Scaling, settings: FusedSettings) -> Network:
     from threadpoolctl import threadpool_limits
 
     true = examples.labels > 0
-    inputs = np.empty((len(true), varied.sum()), np.float32)
+    inputs = np.empty_like(examples.features)
     for rows in (slice(first, first + CHUNK) for first in range(0, len(true), CHUNK)):
-        inputs[rows] = scaled(scaling, examples.features[rows, varied].T.copy()).T
+        inputs[rows] = scaled(scaling, examples.features[rows].T.copy()).T
     offsets = np.where(true, 0, -np.log(MISSES_KEPT)).astype(np.float32)  # a wrong one stands for several
     penalty = settings.penalty * float(np.sqrt(USUAL_LABELS / true.sum()))
 
@@ -85,21 +107,3 @@ def _networks(examples: Examples, varied: Bools, scaling: Scaling, settings: Fus
 
     with threadpool_limits(1, "blas"):  # BLAS rounds differently at each thread count
         return averaged(in_threads(network, range(settings.networks), "networks"))
-
-
-def _trees(examples: Examples, varied: Bools, settings: FusedSettings) -> Trees:
-    from sklearn.ensemble import HistGradientBoostingClassifier  # serving never needs it
-
-    boosted = HistGradientBoostingClassifier(
-        learning_rate=settings.learning_rate,
-        max_iter=settings.trees,
-        max_leaf_nodes=settings.leaves,
-        min_samples_leaf=100,
-        l2_regularization=30,
-        max_features=0.3,
-        max_bins=63,
-        early_stopping=False,
-        random_state=settings.seed,
-    )
-    rows = TREE_VALUES // varied.sum()
-    return from_sklearn(boosted.fit(examples.features[:rows, varied], examples.labels[:rows] > 0))

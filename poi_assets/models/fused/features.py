@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.data.dataset import Checkins, Dataset
+from poi_assets.data.dataset import Dataset
 from poi_assets.data.popularity import PopularityScores
-from poi_assets.kernels import Bools, Floats, Rows
+from poi_assets.kernels import Bools, Floats
 from poi_assets.kernels.topk import largest_per_row
 from poi_assets.models.base import Candidates, Exclusions, Model, Queries
 from poi_assets.models.base.scoring import lookup, pair_dots
 from poi_assets.models.baselines.als import Als
 from poi_assets.models.baselines.counting import History, Popularity
-from poi_assets.models.fused import geometry, own_history, retrieval, timeline
+from poi_assets.models.fused import geometry, own_history, retrieval, timeline, trail
 from poi_assets.models.fused.signals import MAX_LINKS, PLACE_FEATURES, FusionSignals
 from poi_assets.models.maps.model import Maps
 from poi_assets.models.tlpmf.model import TlPmf
@@ -38,25 +38,27 @@ class Sources:
     def single_models(self) -> dict[str, Model]:
         return {name: model for name, model in vars(self).items() if isinstance(model, Model)}
 
-    def walk(self, queries: Queries, pool: Candidates, exclusions: Exclusions | None, n: int) -> "Shortlist":
-        """The pool's n places with the best retrieval scores, less any that are excluded."""
+    def walk(
+        self, queries: Queries, pool: Candidates, exclusions: Exclusions | None, n: int, follows: Bools
+    ) -> "Shortlist":
+        """The pool's n places with the best retrieval scores, less any that are excluded.
+
+        `follows` marks the queries that ask where next, for which the last visits lead to candidates too.
+        """
         data, signals = self.data, self.signals
-        checkins = own_history.latest(queries)
-        places = queries.taste._replace(values=own_history.place_weights(checkins, queries.taste))
+        places = queries.taste._replace(values=own_history.place_weights(queries.checkins, queries.taste))
         if len(places.indices) > MAX_LINKS:
             places = largest_per_row(places, MAX_LINKS)
-        point = np.empty((0, 3)) if queries.point is None else queries.point
+        last, before = (np.where(follows, queries.last_place(back), np.int32(-1)) for back in (1, 2))
+        here, located = trail.whereabouts(queries, last)
         query = retrieval.WalkQuery(
-            queries.user, queries.time, point, places, queries.friends, queries.frequented
+            queries.user, follows, last, before, here, located, places, queries.friends, queries.frequented
         )
-        times = signals.timeline
-        walked = retrieval.WalkData(
-            data.visitor_counts, data.region_start, data.xyz, times.users, times.regions
-        )
+        walked = retrieval.WalkData(data.visitor_counts, data.region_start, data.xyz)
         indptr, poi, walks = retrieval.retrieve(
             query, walked, signals.graph, signals.groups, pool, exclusions, n
         )
-        return Shortlist(self, queries, Candidates.separate(indptr, poi), checkins, places, walks)
+        return Shortlist(self, queries, Candidates.separate(indptr, poi), query, walks)
 
 
 class Shortlist(NamedTuple):
@@ -65,22 +67,20 @@ class Shortlist(NamedTuple):
     sources: Sources
     queries: Queries
     candidates: Candidates
-    checkins: Checkins
-    places: Rows
-    """Each person's places, weighted by how often and how recently they went."""
+    start: retrieval.WalkQuery
     walks: Floats
     """candidates × retrieval.FEATURES"""
 
     def keep(self, mask: Bools) -> "Shortlist":
         return self._replace(candidates=self.candidates.keep(mask), walks=self.walks[mask])
 
-    def features(self) -> Floats:
-        """FEATURES × candidates."""
-        table, first = np.empty((len(FEATURES), len(self.walks)), np.float32), 0
-        for names, describe in BLOCKS:
+    def features(self, names: tuple[str, ...]) -> Floats:
+        """names × candidates, in the order of FEATURES. Only the blocks that hold one are computed."""
+        table, first = np.empty((len(names), len(self.walks)), np.float32), 0
+        for describe, size, rows in _blocks_of(names):
             values = describe(self)
-            table[first : first + len(names)] = 0 if values is None else values
-            first += len(names)
+            table[first : first + size] = 0 if values is None else np.asarray(values)[rows]
+            first += size
         return table
 
 
@@ -89,7 +89,7 @@ Values = Floats | tuple | None
 
 def _filtered(pairs: Shortlist) -> Values:
     signals = pairs.sources.signals
-    return geometry.filtered(pairs.places, pairs.candidates, signals.spectrum, signals.graph.rarity)
+    return geometry.filtered(pairs.start.places, pairs.candidates, signals.spectrum, signals.graph.rarity)
 
 
 def _place(pairs: Shortlist) -> Values:
@@ -104,10 +104,9 @@ def _person(pairs: Shortlist) -> Values:
     )
 
 
-def _counts(pairs: Shortlist) -> Values:
+def _fitted(pairs: Shortlist) -> Values:
     sources, queries, candidates, *_ = pairs
     return (
-        lookup(queries.visits, candidates),
         candidates.spread(sources.popularity_scores.score),
         pair_dots(sources.als.user_factors(queries), sources.als.factors.pois, candidates),
     )
@@ -115,7 +114,7 @@ def _counts(pairs: Shortlist) -> Values:
 
 def _nearness(pairs: Shortlist) -> Values:
     data = pairs.sources.data
-    return geometry.nearness(pairs.places, pairs.candidates, data.xyz) if data.has_positions else None
+    return geometry.nearness(pairs.start.places, pairs.candidates, data.xyz) if data.has_positions else None
 
 
 def _history_features(pairs: Shortlist) -> Values:
@@ -123,7 +122,7 @@ def _history_features(pairs: Shortlist) -> Values:
     if not sources.data.has_times:
         return None
     return own_history.history_features(
-        pairs.checkins, queries.time, queries.hour, candidates, sources.signals
+        queries.checkins, queries.time, queries.hour, candidates, sources.signals
     )
 
 
@@ -132,7 +131,7 @@ def _busyness(pairs: Shortlist) -> Values:
     data = sources.data
     if not data.has_times:
         return None
-    when = pairs.checkins, queries.time, queries.hour
+    when = queries.checkins, queries.time, queries.hour
     return timeline.busyness(
         *when, candidates, sources.signals.timeline, data.hours, data.category, data.region
     )
@@ -154,9 +153,14 @@ def _maps(pairs: Shortlist) -> Values:
     return *ranks, terms.spatial(), terms.categorical(), terms.social()
 
 
+def _trail(pairs: Shortlist) -> Values:
+    sources, queries, candidates, start, _ = pairs
+    return trail.trail_features(queries, start.here, start.located, candidates, sources.signals)
+
+
 def _saved(pairs: Shortlist) -> Values:
     saves = pairs.sources.data.saves
-    return lookup(saves.take(pairs.queries.user), pairs.candidates) if len(saves.indices) else None
+    return lookup(saves.take(pairs.queries.user), pairs.candidates)[None] if len(saves.indices) else None
 
 
 BLOCKS: list[tuple[dict[str, str], Callable[[Shortlist], Values]]] = [
@@ -164,7 +168,8 @@ BLOCKS: list[tuple[dict[str, str], Callable[[Shortlist], Values]]] = [
     (dict.fromkeys(geometry.FILTERED, "collaborative"), _filtered),
     (PLACE_FEATURES, _place),
     (dict.fromkeys(own_history.USER_FEATURES, "query"), _person),
-    ({"own_visits": "history", "regional_popularity": "popularity", "als": "collaborative"}, _counts),
+    ({"own_visits": "history"}, lambda pairs: lookup(pairs.queries.visits, pairs.candidates)[None]),
+    ({"regional_popularity": "popularity", "als": "collaborative"}, _fitted),
     (dict.fromkeys(geometry.NEARNESS, "geography"), _nearness),
     (own_history.FEATURES, _history_features),
     (dict.fromkeys(timeline.BUSYNESS, "time"), _busyness),
@@ -174,7 +179,26 @@ BLOCKS: list[tuple[dict[str, str], Callable[[Shortlist], Values]]] = [
         _maps,
     ),
     ({"saved": "history"}, _saved),
+    (trail.FEATURES, _trail),
 ]
 FEATURES = {name: family for names, _ in BLOCKS for name, family in names.items()}
 """Each feature's family. Those of the family "query" are the same for all of a query's candidates."""
-ROW = {name: row for row, name in enumerate(FEATURES)}
+
+
+def _all_but(*left_out: Callable[[Shortlist], Values]) -> tuple[str, ...]:
+    return tuple(name for names, describe in BLOCKS if describe not in left_out for name in names)
+
+
+DISCOVERY_FEATURES = _all_but(_trail)
+NEXT_PLACE_FEATURES = _all_but(_filtered, _fitted, _nearness, _tlpmf, _maps, _saved)
+"""Those that are quick to work out again for an earlier moment."""
+
+
+@cache
+def _blocks_of(names: tuple[str, ...]) -> list[tuple[Callable[[Shortlist], Values], int, slice | list[int]]]:
+    """For each block with some of these features: how many, and their rows in it."""
+    found: list[tuple[Callable[[Shortlist], Values], int, slice | list[int]]] = []
+    for own, describe in BLOCKS:
+        if rows := [row for row, name in enumerate(own) if name in names]:
+            found.append((describe, len(rows), slice(None) if len(rows) == len(own) else rows))
+    return found

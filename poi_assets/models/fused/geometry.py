@@ -30,8 +30,20 @@ N_NEARNESS, FIRST_KERNEL = len(NEARNESS), NEARNESS.index("favourite_km") + 1
 X, Y, Z, EVENLY, BY_VISITS, PENALTY = range(6)
 """What is held of each own place. The penalty puts all but their favourites far away."""
 BANDS = 4
-FILTERED = (*(f"low_pass_{band}" for band in range(BANDS)), "low_pass_cosine", "low_pass_favourites")
-COSINE, FAVOURITES, N_FILTERED = BANDS, BANDS + 1, len(FILTERED)
+FILTERED = (
+    *(f"low_pass_{band}" for band in range(BANDS)),
+    "low_pass_cosine",
+    "low_pass_favourites",
+    "low_pass_norm",
+)
+COSINE, FAVOURITES, NORM, N_FILTERED = range(BANDS, len(FILTERED) + 1)
+
+
+@inline
+def square_km(xyz: Doubles, poi: int, point: Doubles) -> np.float32:
+    """The squared straight distance from a place to a point. Without either position it is farthest."""
+    square = (xyz[poi, 0] - point[0]) ** 2 + (xyz[poi, 1] - point[1]) ** 2 + (xyz[poi, 2] - point[2]) ** 2
+    return np.float32(square * EARTH_RADIUS_KM**2 if square < 4 else FAR_KM**2)
 
 
 @kernel
@@ -125,6 +137,7 @@ def filtered(places: Rows, candidates: Candidates, spectrum: Floats, rarity: Flo
                 high = rank >> (BANDS - 1 - band)
                 passed += dot(taste[low:high], vector[low:high]) / length
                 features[band, pair], low = passed / rarity[poi], high
-            features[COSINE, pair] = passed / _length(vector)
+            features[NORM, pair] = norm = _length(vector)
+            features[COSINE, pair] = passed / norm
             features[FAVOURITES, pair] = dot(favourites, vector) / favourites_length / rarity[poi]
     return features

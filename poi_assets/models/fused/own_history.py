@@ -7,12 +7,10 @@ from poi_assets.data.times import DAY, NO_TIME, hour_of_week
 from poi_assets.kernels import Floats, Ints, Longs, Rows, after, helper, kernel
 from poi_assets.kernels.accumulator import Accumulator, borrowed, clear, find, row_of
 from poi_assets.kernels.vectors import prefetch, prefetch_row
-from poi_assets.models.base import Candidates, Queries
+from poi_assets.models.base import Candidates
 from poi_assets.models.fused.signals import GROUPINGS, FusionSignals
 from poi_assets.models.fused.timeline import LIKENESSES, N_LIKENESSES, NEVER_DAYS, SAME_KIND_OF_DAY, SAME_TIME
 
-MAX_CHECKINS = 1000
-"""How many of a person's latest check-ins are read."""
 MAX_IDLE_DAYS = 365
 """A longer time since the user's last check-in counts as this long."""
 BY_AGE = ("ever", "last_few", "last_dozens", "last_weeks", "last_months")
@@ -39,16 +37,6 @@ USER_FEATURES = ("own_places", "own_repeats", "own_rarity", "own_friends", "time
 PLACES, REPEATS, RARITY, FRIENDS, TIMED = range(len(USER_FEATURES))
 
 
-def latest(queries: Queries) -> Checkins:
-    """Each person's last check-ins, without copying the rest of a long history."""
-    known = queries.data.checkins
-    end = known.indptr[queries.user + 1]  # 0 for user -1
-    begin = np.maximum(known.indptr[np.maximum(queries.user, 0)], end - MAX_CHECKINS)
-    every_other = np.arange(0, 2 * len(queries), 2, dtype=np.int32)
-    last = known._replace(indptr=np.array([begin, end]).ravel("F")).take(every_other)
-    return last if queries.session is None else last.then(queries.session)
-
-
 @kernel
 def place_weights(checkins: Checkins, visits: Rows) -> Floats:
     """For each entry of `visits`, a weight that grows with how often and how recently they went."""
@@ -58,10 +46,8 @@ def place_weights(checkins: Checkins, visits: Rows) -> Floats:
         for entry in range(low, high):
             weights[entry] = np.sqrt(visits.values[entry])
         for entry in range(max(checkins.indptr[q], last - 50), last + 1):
-            if checkins.time[entry] != NO_TIME:
-                weights[after(visits.indices, low, high, np.int64(checkins.poi[entry])) - 1] += 8 / (
-                    4 + last - entry
-                )
+            at = after(visits.indices, low, high, np.int64(checkins.poi[entry])) - 1
+            weights[at] += 8 / (4 + last - entry) * (checkins.time[entry] != NO_TIME)
     return weights
 
 
@@ -118,29 +104,27 @@ def _history_features(
                 first, last = min(first, time), max(last, time)
         for entry in range(begin, end):
             time, poi = checkins.time[entry], checkins.poi[entry]
-            if time == NO_TIME:
-                continue
-            steps, days = end - 1 - entry, (last - time) / DAY
+            steps, days = end - 1 - entry, 0.0 if time == NO_TIME else (last - time) / DAY
             _weigh(weights, steps, days, hour[q], hour_of_week(time), likeness)
             for k in range(WEIGHTINGS):
                 totals[k] += weights[k]
-            _add(groups, group_of[poi, CATEGORY], weights)
-            _add(groups, group_of[poi, DISTRICT], weights)
-            _add(pois, poi, weights)
+            add_weights(groups, group_of[poi, CATEGORY], weights)
+            add_weights(groups, group_of[poi, DISTRICT], weights)
+            add_weights(pois, poi, weights)
             own = pois.sums[find(pois, poi)]
             since = own[DAYS_AGO] - days if own[DAYS] else 0
             own[SPAN_DAYS] += since
             own[DAYS] += since > 0.5 or not own[DAYS]
             own[DAYS_AGO], own[CHECKINS_AGO] = days, steps
 
-        idle = 0 if now[q] == NO_TIME or last == NO_TIME else min(abs(now[q] - last) / DAY, MAX_IDLE_DAYS)
+        idle = min((now[q] - last) / DAY, MAX_IDLE_DAYS) if NO_TIME < last < now[q] else 0
         pace = 0 if last == NO_TIME else totals[0] / (1 + (last - first) / DAY)
         for pair in range(candidates.offset[q], candidates.offset[q + 1]):
             poi = candidates.poi[candidates.start[q] + pair - candidates.offset[q]]
             column = features[:, pair]
-            _share(column, pois, poi, totals)
-            _share(column[WEIGHTINGS:], groups, group_of[poi, CATEGORY], totals)
-            _share(column[2 * WEIGHTINGS :], groups, group_of[poi, DISTRICT], totals)
+            write_shares(column, pois, poi, totals)
+            write_shares(column[WEIGHTINGS:], groups, group_of[poi, CATEGORY], totals)
+            write_shares(column[2 * WEIGHTINGS :], groups, group_of[poi, DISTRICT], totals)
             last_group, at = column[2 * WEIGHTINGS :], find(pois, poi)
             last_group[DAYS_AGO] = last_group[CHECKINS_AGO] = NEVER_DAYS
             for k in range(WEIGHTINGS, PLACE_SUMS if at >= 0 else 0):
@@ -155,7 +139,8 @@ def _weigh(weights: Floats, steps: int, days: float, now: int, then: int, likene
     """One check-in's weight in each of BY_AGE and BY_HOUR. `now` and `then` are hours of the week."""
     for k, age in enumerate((0.0, steps / 3, steps / 15, days / 10, days / 60)):
         weights[k] = 1 / (1 + age * age)
-    if now >= 0:
+    weights[FIRST_BY_HOUR:] = 0
+    if now >= 0 and then >= 0:
         by_hour = weights[FIRST_BY_HOUR:]
         for k in range(N_LIKENESSES):
             by_hour[k] = likeness[now, then, k]
@@ -163,15 +148,15 @@ def _weigh(weights: Floats, steps: int, days: float, now: int, then: int, likene
 
 
 @helper
-def _add(accumulator: Accumulator, key: int, weights: Floats) -> None:
+def add_weights(accumulator: Accumulator, key: int, weights: Floats) -> None:
     if key >= 0:
         at = row_of(accumulator, key)
-        for k in range(WEIGHTINGS):
+        for k in range(len(weights)):
             accumulator.sums[at, k] += weights[k]
 
 
 @helper
-def _share(shares: Floats, accumulator: Accumulator, key: int, totals: Floats) -> None:
+def write_shares(shares: Floats, accumulator: Accumulator, key: int, totals: Floats) -> None:
     at = find(accumulator, key) if key >= 0 else -1
-    for k in range(WEIGHTINGS if at >= 0 else 0):
+    for k in range(len(totals) if at >= 0 else 0):
         shares[k] = accumulator.sums[at, k] / (totals[k] + 0.5)

@@ -1,22 +1,30 @@
-"""Training the fused ranker on validation visits, over signals that were computed without them."""
+"""Training the fused ranker: discovery on validation visits, and the next place on replayed history."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from poi_assets.data.dataset import Validation
 from poi_assets.kernels import pointers
+from poi_assets.kernels.chunks import blocks
 from poi_assets.models.base import Pooling
-from poi_assets.models.base.labelled import LabelledQueries, label_queries
+from poi_assets.models.base.labelled import BLOCK, LabelledQueries, label_queries
+from poi_assets.models.fused import replay
 from poi_assets.models.fused.ablation import best_single_model, measure_ablation
-from poi_assets.models.fused.ensemble import MISSES_KEPT, Ensemble, Examples, fit_ensemble
-from poi_assets.models.fused.features import Sources
+from poi_assets.models.fused.ensemble import MISSES_KEPT, Ensemble, Examples, fit_discovery, fit_next_place
+from poi_assets.models.fused.features import DISCOVERY_FEATURES, NEXT_PLACE_FEATURES, Sources
 from poi_assets.models.fused.settings import FusedSettings
+from poi_assets.models.fused.signals import fit_signals
 from poi_assets.threads import in_threads
 
 FEWEST_LABELS = 60
 """An ensemble needs this many true places among its candidates."""
+
+Part = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The features and labels of one block of queries, and each query's number of rows."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +32,9 @@ class FusedRanker:
     """What ranks each kind of query: an ensemble, or the name of the single model that stands in for it."""
 
     settings: FusedSettings
-    new_places: Ensemble | str
-    any_place: Ensemble | str | None
-    """None where nobody goes back to a place in the validation part."""
+    discovery: Ensemble | str
+    next_place: Ensemble | str | None
+    """None where the check-ins have no times."""
     labels: dict[str, int]
     """The true places that each had to learn from."""
     notices: list[str]
@@ -36,52 +44,81 @@ class FusedRanker:
     """task, recall, candidates"""
 
 
-def examples(
-    sources: Sources, labelled: LabelledQueries, settings: FusedSettings, pooling: Pooling
-) -> Examples:
+def _describe(
+    sources: Sources,
+    block: LabelledQueries,
+    settings: FusedSettings,
+    pooling: Pooling,
+    rng: np.random.Generator,
+) -> Part:
     """Queries whose shortlist holds no true place teach nothing about order, and are left out."""
+    queries = block.queries
+    follows = np.full(len(queries), queries.revisits)
+    pairs = sources.walk(queries, *pooling(queries), settings.shortlist(queries.revisits), follows)
+    true, query = block.are_true(pairs.candidates), pairs.candidates.query
+    useful = np.bincount(query[true], minlength=len(queries)) > 0
+    kept = useful[query] & (true | (rng.random(len(true)) < MISSES_KEPT))
+    pairs = pairs.keep(kept)
+    # Between counting every place alike, as precision does, and every person alike, as recall does.
+    labels = true[kept] / np.sqrt(block.truth.sizes[query[kept]], dtype=np.float32)
+    features = pairs.features(NEXT_PLACE_FEATURES if queries.revisits else DISCOVERY_FEATURES)
+    return features.T.copy(), labels, np.diff(pairs.candidates.offset)[useful]
 
-    def describe(numbered: tuple[int, LabelledQueries]) -> tuple[np.ndarray, ...]:
-        number, block = numbered
-        pairs = sources.walk(block.queries, *pooling(block.queries), settings.candidates)
-        true, query = block.are_true(pairs.candidates), pairs.candidates.query
-        useful = np.bincount(query[true], minlength=len(block.queries)) > 0
-        drawn = np.random.default_rng([settings.seed, number]).random(len(true)) < MISSES_KEPT
-        kept = useful[query] & (true | drawn)
-        pairs = pairs.keep(kept)
-        # Between counting every place alike, as precision does, and every person alike, as recall does.
-        labels = true[kept] / np.sqrt(block.truth.sizes[query[kept]], dtype=np.float32)
-        return pairs.features().T.copy(), labels, np.diff(pairs.candidates.offset)[useful]
 
-    blocks = labelled.sample(settings.queries, settings.seed).blocks()
-    parts = zip(*in_threads(describe, list(enumerate(blocks)), "examples"), strict=True)
-    features, labels, sizes = map(np.concatenate, parts)
-    return Examples(features, labels, pointers(sizes))
+def _validated(
+    sources: Sources, labelled: LabelledQueries, settings: FusedSettings, pooling: Pooling
+) -> list[Part]:
+    def describe(numbered: tuple[int, LabelledQueries]) -> Part:
+        rng = np.random.default_rng([settings.seed, numbered[0]])
+        return _describe(sources, numbered[1], settings, pooling, rng)
+
+    return in_threads(
+        describe, list(enumerate(labelled.sample(settings.queries, settings.seed).blocks())), "examples"
+    )
+
+
+def _replayed(sources: Sources, settings: FusedSettings, pooling: Pooling) -> Iterator[Part]:
+    def describe(window: replay.Window, then: Sources, rows: np.ndarray) -> Part:
+        rng = np.random.default_rng([settings.seed, window.targets[rows[0]]])
+        return _describe(then, window.queries(window.targets[rows], rng), settings, pooling, rng)
+
+    for window in replay.windows(sources.data, settings.replayed, settings.seed):
+        signals = fit_signals(window.known, sources.signals.settings, with_filter=False)
+        then = replace(sources, data=window.known, signals=signals)
+        yield from in_threads(partial(describe, window, then), blocks(len(window.targets), BLOCK), "replay")
+
+
+def _examples(names: tuple[str, ...], parts: list[Part]) -> Examples:
+    features, labels, sizes = map(np.concatenate, zip(*parts, strict=True))
+    return Examples(names, features, labels, pointers(sizes))
 
 
 def fit_ranker(
     settings: FusedSettings, sources: Sources, validation: Validation, pooling: Pooling
 ) -> FusedRanker:
-    """One ensemble for new places and one for any place. The tuning users' visits only measure them."""
+    """One ensemble for discovery and one for the next place. The tuning users' visits only measure them."""
     data, training = sources.data, validation.checkins.filter(~pl.col("tuning"))
     labels, notices = {}, []
 
-    def learn(name: str, revisits: bool) -> Ensemble | str:
+    def learn(name: str, parts: list[Part], revisits: bool) -> Ensemble | str:
+        labels[name] = sum(int(np.count_nonzero(part[1])) for part in parts)
+        if labels[name] >= FEWEST_LABELS and not all(part[1].all() for part in parts):
+            if revisits:
+                return fit_next_place(_examples(NEXT_PLACE_FEATURES, parts), settings)
+            return fit_discovery(_examples(DISCOVERY_FEATURES, parts), settings)
         labelled = label_queries(data, training, revisits=revisits, timed=(False, True))
-        found = examples(sources, labelled, settings, pooling) if len(labelled.queries) else None
-        labels[name] = 0 if found is None else int(np.count_nonzero(found.labels))
-        if found is not None and labels[name] >= FEWEST_LABELS and not found.labels.all():
-            return fit_ensemble(found, settings)
         best = best_single_model(sources, labelled, pooling)
         notices.append(
-            f"Too little validation data to train the fused ranker for {name.replace('_', ' ')}: "
-            f"`fused` answers as `{best}`, the best single model on that data."
+            f"Too little data to train the fused ranker for {name.replace('_', ' ')}: "
+            f"`fused` answers as `{best}`, the best single model on validation data."
         )
         return best
 
-    user, poi = training["user"].to_numpy(), training["poi"].to_numpy()
-    returns = data.has_times or data.visits.holds(user[user >= 0], poi[user >= 0]).any()
-    new_places, any_place = learn("new_places", False), learn("any_place", True) if returns else None
+    new_places = label_queries(data, training, revisits=False, timed=(False, True))
+    discovery = learn("discovery", _validated(sources, new_places, settings, pooling), False)
+    next_place = (
+        learn("next_place", list(_replayed(sources, settings, pooling)), True) if data.has_times else None
+    )
     tuning = validation.checkins.filter("tuning")
-    measured = measure_ablation(sources, new_places, any_place, tuning, settings, pooling)
-    return FusedRanker(settings, new_places, any_place, labels, notices, *measured)
+    measured = measure_ablation(sources, discovery, next_place, tuning, settings, pooling)
+    return FusedRanker(settings, discovery, next_place, labels, notices, *measured)

@@ -4,13 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poi_assets.data.dataset import Checkins
-from poi_assets.kernels import Doubles, Floats, Ints, Longs, Rows, after, entries, helper, kernel, position
+from poi_assets.kernels import (
+    Bools,
+    Doubles,
+    Floats,
+    Ints,
+    Longs,
+    Rows,
+    after,
+    entries,
+    helper,
+    kernel,
+    position,
+)
 from poi_assets.kernels.accumulator import Accumulator, borrowed, clear, find
 from poi_assets.kernels.compiling import unordered
-from poi_assets.kernels.sphere import EARTH_RADIUS_KM
 from poi_assets.kernels.topk import nth_largest
 from poi_assets.models.base import Candidates, Exclusions
+from poi_assets.models.fused.geometry import square_km
 from poi_assets.models.fused.signals import GROUPINGS, Graph, Groups
 from poi_assets.models.fused.walk import (
     CHANNELS,
@@ -18,12 +29,11 @@ from poi_assets.models.fused.walk import (
     N_GROUPINGS,
     OWN,
     PEERS_THERE,
-    REGION_RECENT,
     WIDTH,
-    add_recent,
     find_peers,
     from_people,
     from_places,
+    from_trail,
     rescale,
 )
 
@@ -36,13 +46,13 @@ FEATURES = {
     **{f"{name}_of_best": family for name, (family, _) in CHANNELS.items()},
     **{f"{name}_{measure}": family for name, family in GROUP_FAMILIES.items() for measure in GROUP_MEASURES},
     "retrieval_score": "collaborative",
-    "proximity": "query",
 }
 N_FEATURES = len(FEATURES)
-RETRIEVAL_SCORE, PROXIMITY = map(list(FEATURES).index, ("retrieval_score", "proximity"))
+RETRIEVAL_SCORE = list(FEATURES).index("retrieval_score")
 GROUP_OWN, GROUP_PEERS, GROUP_PEOPLE, GROUP_SHARE = range(N_GROUP_MEASURES := len(GROUP_MEASURES))
 
-PROXIMITY_KM = 2.0
+REACH_KM, NEXT_DOOR_KM = 2.0, 0.3
+"""Beyond these, a place's chance of being retrieved falls with the square of its distance."""
 MIN_PEERS, MAX_PEERS = 64, 160
 PEERS_PLACES = 10_000
 """Where people have many places each, a walk follows fewer peers: about enough to have this many."""
@@ -52,10 +62,17 @@ class WalkQuery(NamedTuple):
     """What a walk starts from, with one row per query."""
 
     user: Ints
-    time: Longs
-    point: Doubles
-    """Empty if the queries do not say where they are."""
+    follows: Bools
+    """Whether the query asks where next."""
+    last: Ints
+    before: Ints
+    """The person's last two places, if it does; otherwise -1."""
+    here: Doubles
+    """The query's position, or else that of `last`; NaN without either."""
+    located: Bools
+    """Whether it is the query's position."""
     places: Rows
+    """Each person's places, weighted by how often and how recently they went."""
     friends: Rows
     regions: Rows
 
@@ -66,8 +83,6 @@ class WalkData(NamedTuple):
     people: Floats
     region_start: Longs
     xyz: Doubles
-    by_user: Checkins
-    by_region: Checkins
 
 
 def retrieve(
@@ -132,20 +147,21 @@ def _retrieve(
     for q in range(len(pool.start)):
         for accumulator in (pois, peers, cells):
             clear(accumulator)
-        places, now = entries(query.places, q), query.time[q]
+        places = entries(query.places, q)
         weights = query.places.values[query.places.indptr[q] : query.places.indptr[q + 1]]
         from_places(pois, cells, places, weights, graph.similar, graph.same_trip, groups)
         find_peers(peers, cosines, query.user[q], places, graph.visitors, graph.rarity, graph.breadth)
         floor = nth_largest(cosines.view(np.int32)[: peers.size[0]], n_peers)[0]
         least = np.int32(max(floor, 0)).view(np.float32)
-        from_people(pois, peers, cosines, least, entries(query.friends, q), graph.places, data.by_user, now)
-        for region in entries(query.regions, q):
-            add_recent(pois, np.int64(REGION_RECENT), data.by_region, region, now, 1.0)
+        from_people(pois, peers, cosines, least, entries(query.friends, q), graph.places)
+        from_trail(pois, query.last[q], query.before[q], graph)
         rescale(pois, cells, scale, len(places), groups.of, np.empty(pois.size[0] + 1, np.int32))
 
         scores = scratch[: pool.offset[q + 1] - pool.offset[q]]
-        pooled, point = pool.poi[pool.start[q] : pool.start[q] + len(scores)], query.point[q : q + 1]
-        _retrieval_scores(scores, pooled, pois, scale, weights, entries(query.regions, q), point, data)
+        pooled = pool.poi[pool.start[q] : pool.start[q] + len(scores)]
+        _retrieval_scores(scores, pooled, pois, scale, weights, entries(query.regions, q), data)
+        if not np.isnan(query.here[q, 0]):
+            _draw_near(scores, pooled, pois, len(places), query.here[q], query.located[q], data)
         _exclude(scores, pooled, entries(exclusions.banned, q), entries(exclusions.own, q), exclusions)
         bits = scores.view(np.int32)
         floor, room = nth_largest(bits, n)
@@ -154,7 +170,6 @@ def _retrieve(
                 room -= bits[j] == floor
                 chosen[filled] = pooled[j]
                 _describe(features[filled], pooled[j], pois, cells, scale, data.people, groups)
-                features[filled, PROXIMITY] = _proximity(point, data.xyz, pooled[j])
                 filled += 1
         indptr[q + 1] = filled
 
@@ -168,18 +183,6 @@ def _channel_blend(sums: Floats, at: int, scale: Floats) -> np.float32:
 
 
 @helper
-def _proximity(point: Doubles, xyz: Doubles, poi: int) -> float:
-    """1 at the point, or without one; beyond PROXIMITY_KM it falls with the square of the distance.
-
-    A place without a position counts as farthest.
-    """
-    square = 0.0
-    for axis in range(3 * len(point)):
-        square += (xyz[poi, axis] - point[0, axis]) ** 2
-    return 1 / (1 + (square if square < 4 else 4) * (EARTH_RADIUS_KM / PROXIMITY_KM) ** 2)
-
-
-@helper
 def _retrieval_scores(
     scores: Floats,
     pooled: Ints,
@@ -187,18 +190,17 @@ def _retrieval_scores(
     scale: Floats,
     own: Floats,
     regions: Ints,
-    point: Doubles,
     data: WalkData,
 ) -> None:
     """A fixed blend of the channels, with a bonus for own places and popular ones in the user's regions."""
-    people, trace = data.people, np.float32(0.5 if len(point) else 0.001)
+    people, trace = data.people, np.float32(0.001)
     for j in range(len(scores)):
         visitors = people[np.uint32(pooled[j])] + np.float32(0.5)
         scores[j] = trace * visitors / (visitors + np.float32(100))
     for region in regions:
         low = after(pooled, np.int64(0), len(pooled), data.region_start[region] - 1)
         local = scores[low : after(pooled, low, len(pooled), data.region_start[region + 1] - 1)]
-        for j in range(0 if len(point) else len(local)):
+        for j in range(len(local)):
             local[j] *= np.float32(200)
     if len(pooled) == len(people):  # a place's position in the pool is then its index
         for at in range(pois.size[0]):
@@ -210,8 +212,19 @@ def _retrieval_scores(
             at = find(pois, pooled[j])
             if at >= 0:
                 scores[j] += _channel_blend(pois.sums, at, scale) + (1 + own[at] if at < len(own) else 0)
-    for j in range(len(scores) * len(point)):
-        scores[j] *= _proximity(point, data.xyz, pooled[j])
+
+
+@helper
+def _draw_near(
+    scores: Floats, pooled: Ints, pois: Accumulator, own: int, here: Doubles, located: bool, data: WalkData
+) -> None:
+    """Add what is popular next door. With a position, far places lose too, but for the person's own."""
+    for j in range(len(scores)):
+        poi = np.uint32(pooled[j])
+        square, visitors = square_km(data.xyz, poi, here), data.people[poi] + np.float32(0.5)
+        if located and not 0 <= find(pois, poi) < own:
+            scores[j] /= 1 + square / np.float32(REACH_KM**2)
+        scores[j] += 4 * visitors / ((visitors + 10) * (1 + square / np.float32(NEXT_DOOR_KM**2)))
 
 
 @helper

@@ -27,6 +27,7 @@ class FusedSettings(Settings):
     search: ClassVar = {
         "candidates": (100, 600),
         "trees": (30, 300),
+        "next_trees": (50, 400),
         "leaves": (4, 32),
         "learning_rate": (0.03, 0.3),
         "penalty": (5.0, 200.0),
@@ -34,11 +35,15 @@ class FusedSettings(Settings):
     }
 
     candidates: int = Field(250, ge=20, le=2000)
-    """Places shortlisted for each query."""
+    """Places shortlisted for each query; half as many where revisits are allowed."""
     queries: int = Field(10_000, ge=100, le=100_000)
-    """The most validation queries that each ensemble learns from."""
+    """The most validation queries that discovery is learned from."""
+    replayed: int = Field(30_000, ge=100, le=500_000)
+    """The most past check-ins that the next place is learned from."""
     trees: int = Field(80, ge=1, le=2000)
     leaves: int = Field(16, ge=2, le=32)
+    next_trees: int = Field(150, ge=1, le=2000)
+    """Trees for the next place, of 32 leaves each. The other trees and the networks are for discovery."""
     learning_rate: float = Field(0.1, ge=1e-4, le=1)
     networks: int = Field(3, ge=1, le=16)
     hidden: int = Field(32, ge=1, le=256)
@@ -48,3 +53,6 @@ class FusedSettings(Settings):
     tree_weight: float = Field(0.3, ge=0, le=1)
     """The trees' share of the score; the networks have the rest."""
     seed: int = Field(0, ge=0, lt=2**32)
+
+    def shortlist(self, revisits: bool) -> int:
+        return self.candidates // (1 + revisits)

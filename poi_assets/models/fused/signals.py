@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.data.times import NO_TIME
 from poi_assets.kernels import Floats, Ints, Rows
-from poi_assets.kernels.sparse import unweighted
+from poi_assets.kernels.sparse import normalised, unweighted
 from poi_assets.kernels.sphere import EARTH_RADIUS_KM
 from poi_assets.kernels.topk import largest_per_row
+from poi_assets.models.baselines.markov import count_transitions, steps
 from poi_assets.models.fused.graph import low_pass, similar_places
 from poi_assets.models.fused.settings import SignalSettings
 from poi_assets.models.fused.timeline import Timeline, fit_timeline
@@ -40,6 +40,10 @@ class Graph(NamedTuple):
     """POI × POI"""
     same_trip: Rows
     """POI × POI: visited within hours of each other."""
+    onward: Rows
+    """POI × POI: the people who went from one straight to the other."""
+    backward: Rows
+    """The same, transposed."""
 
 
 class Groups(NamedTuple):
@@ -55,9 +59,12 @@ class Groups(NamedTuple):
 
 @dataclass(frozen=True)
 class FusionSignals:
+    settings: SignalSettings
     graph: Graph
     groups: Groups
     timeline: Timeline
+    category_steps: Rows
+    """category × category: the share of the moves from one that lead to the other."""
     spectrum: Floats
     """POI × rank: the low-pass graph filter."""
     place_features: Floats
@@ -71,16 +78,17 @@ PLACE_FEATURES = {
     "category_returning_share": "category",
     "visitors_breadth": "collaborative",
     "similar_sum": "collaborative",
-    "spectrum_norm": "collaborative",
     "visitors_friends": "friends",
 }
 
 
-def fit_signals(data: Dataset, settings: SignalSettings) -> FusionSignals:
-    graph, groups = _graph(data, settings), _groups(data)
-    rank = max(4, min(settings.rank, FILTER_FLOATS // data.n_pois, data.n_users // 4))
-    spectrum = low_pass(unweighted(data.shared_taste), data.n_pois, rank, settings.seed)
-    return FusionSignals(graph, groups, fit_timeline(data), spectrum, _place_features(data, graph, spectrum))
+def fit_signals(data: Dataset, settings: SignalSettings, with_filter: bool = True) -> FusionSignals:
+    graph, spectrum = _graph(data, settings), np.empty((data.n_pois, 0), np.float32)
+    if with_filter:
+        rank = max(4, min(settings.rank, FILTER_FLOATS // data.n_pois, data.n_users // 4))
+        spectrum = low_pass(unweighted(data.shared_taste), data.n_pois, rank, settings.seed)
+    steps, places = _category_steps(data, graph.onward), _place_features(data, graph)
+    return FusionSignals(settings, graph, _groups(data), fit_timeline(data), steps, spectrum, places)
 
 
 def _graph(data: Dataset, settings: SignalSettings) -> Graph:
@@ -93,18 +101,25 @@ def _graph(data: Dataset, settings: SignalSettings) -> Graph:
     breadth = np.bincount(shared.owners, rarity[shared.indices], data.n_users).astype(np.float32)
     neighbours = max(4, min(settings.neighbours, NEIGHBOUR_ENTRIES // data.n_pois))
     similar = similar_places(places, visitors, neighbours)
-    return Graph(places, visitors, rarity, breadth, similar, _same_trip(data, neighbours))
+    moves = count_transitions(data)
+    onward, backward = (largest_per_row(rows, neighbours) for rows in (moves, moves.transposed(data.n_pois)))
+    return Graph(places, visitors, rarity, breadth, similar, _same_trip(data, neighbours), onward, backward)
+
+
+def _category_steps(data: Dataset, onward: Rows) -> Rows:
+    here, there = data.category[onward.owners], data.category[onward.indices]
+    known = (here >= 0) & (there >= 0)
+    return normalised(
+        Rows.from_pairs(here[known], there[known], data.category.max() + 1, onward.values[known])
+    )
 
 
 def _same_trip(data: Dataset, neighbours: int) -> Rows:
     """For each place, the share of its visitors who went straight to or from another."""
     checkins = data.shared_checkins
-    poi, time, user = checkins.poi, checkins.time, checkins.owners
-    steps = np.flatnonzero(
-        (user[1:] == user[:-1]) & (poi[1:] != poi[:-1]) & (time[:-1] != NO_TIME) & (time[1:] != NO_TIME)
-    )
-    steps = steps[time[steps + 1] - time[steps] <= TRIP_SECONDS]
-    here, there = poi[steps], poi[steps + 1]
+    poi, at = checkins.poi, steps(checkins, TRIP_SECONDS)
+    at = at[poi[at] != poi[at + 1]]
+    here, there = poi[at], poi[at + 1]
     pairs = Rows.from_pairs(np.concatenate([here, there]), np.concatenate([there, here]), data.n_pois)
     shares = np.divide(np.sqrt(pairs.values), data.visitor_counts[pairs.owners] + 2, dtype=np.float32)
     return largest_per_row(pairs._replace(values=shares), neighbours)
@@ -131,7 +146,7 @@ def _groups(data: Dataset) -> Groups:
     return Groups(of, people, largest_per_row(shares, GROUP_TOP_PLACES))
 
 
-def _place_features(data: Dataset, graph: Graph, spectrum: Floats) -> Floats:
+def _place_features(data: Dataset, graph: Graph) -> Floats:
     poi, user, counts = data.visits.indices, data.visits.owners, data.visits.values
     shared = data.shares_visits[poi]
 
@@ -147,7 +162,6 @@ def _place_features(data: Dataset, graph: Graph, spectrum: Floats) -> Floats:
         "category_returning_share": ((returns + returning.mean()) / (visitors + 1))[kind],
         "visitors_breadth": mean_over_visitors(np.log(data.visits.sizes[user])),
         "similar_sum": np.bincount(graph.similar.indices, graph.similar.values, data.n_pois),
-        "spectrum_norm": np.einsum("pr,pr->p", spectrum, spectrum),
         "visitors_friends": mean_over_visitors(np.log1p(data.friends.sizes[user])),
     }
     return np.stack([place_features[name] for name in PLACE_FEATURES], axis=1, dtype=np.float32)

@@ -1,11 +1,11 @@
-"""When places are busy: by the hour of the week, and just before a query. Nothing later is counted."""
+"""When places are busy: by the hour of the week, and in the days before a query."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from poi_assets.data.dataset import Checkins, Dataset
-from poi_assets.data.times import DAY, HOUR, HOURS_IN_WEEK, NO_TIME
+from poi_assets.data.times import DAY, HOURS_IN_WEEK, NO_TIME
 from poi_assets.kernels import Floats, Ints, Longs, Rows, after, helper, kernel, pointers
 from poi_assets.kernels.sparse import prefetch_rows
 from poi_assets.kernels.vectors import prefetch
@@ -15,10 +15,12 @@ NEVER_DAYS = 10_000.0
 LIKENESSES = ("time_of_day", "time_and_kind_of_day", "time_of_week")
 """Three ways in which two hours of the week can be alike, each from 0 to 1."""
 SAME_TIME, SAME_KIND_OF_DAY, SAME_TIME_OF_WEEK = range(N_LIKENESSES := len(LIKENESSES))
-WINDOWS = (DAY // 12, DAY // 2, 3 * DAY, 14 * DAY, 60 * DAY)
+WINDOWS = (3 * DAY, 14 * DAY, 60 * DAY)
+FIT_AGE = DAY
+"""A model that is fitted nightly lacks other people's last hours, so windows end this long before a query."""
 BUSYNESS = (
     *(f"{whose}_{name}" for whose in ("busy", "category_busy") for name in LIKENESSES),
-    *(f"{measure}_{window // HOUR}_hours" for window in WINDOWS for measure in ("checkins", "trend")),
+    *(f"{measure}_{window // DAY}_days" for window in WINDOWS for measure in ("checkins", "trend")),
     "idle_days",
 )
 N_BUSYNESS = len(BUSYNESS)
@@ -36,8 +38,6 @@ class Timeline(NamedTuple):
     """Per POI, ascending."""
     regions: Checkins
     """One row per region."""
-    users: Checkins
-    """One row per user."""
     likeness: Floats
     """hour × hour of the week × LIKENESSES"""
     usual: Floats
@@ -63,8 +63,6 @@ def fit_timeline(data: Dataset) -> Timeline:
     region_sizes = np.bincount(data.region[poi], minlength=len(data.region_names))
     regions = Checkins(pointers(region_sizes), poi[order], time[order], np.empty(0, np.float32))
 
-    users = checkins._replace(visits=regions.visits)
-
     shares = np.zeros((data.category.max() + 2, HOURS_IN_WEEK))
     np.add.at(shares, (data.category[data.hours.owners], data.hours.indices), data.hours.values)
     shares[-1] = shares.sum(axis=0) + 1
@@ -73,7 +71,7 @@ def fit_timeline(data: Dataset) -> Timeline:
     likeness = _likeness()
     usual = np.ascontiguousarray(np.einsum("cv,hvk->chk", shares, likeness), np.float32)
     indptr = pointers(np.bincount(poi, minlength=data.n_pois))
-    return Timeline(indptr, time[np.argsort(poi, kind="stable")], regions, users, likeness, usual)
+    return Timeline(indptr, time[np.argsort(poi, kind="stable")], regions, likeness, usual)
 
 
 @kernel
@@ -87,9 +85,9 @@ def busyness(
     category: Ints,
     region: Ints,
 ) -> Floats:
-    """BUSYNESS × candidates. Without a time, "just before" means before the person's last check-in."""
+    """BUSYNESS × candidates. Without a time, the windows go by the person's last check-in."""
     features = np.ones((N_BUSYNESS, candidates.offset[-1]), np.float32)
-    ends, rates = np.empty(len(WINDOWS), np.int64), np.empty(len(WINDOWS), np.float32)
+    until, rates = 0, np.empty(len(WINDOWS), np.float32)
     for q in range(len(now)):
         moment, current_region = now[q], -1
         if moment == NO_TIME and checkins.indptr[q + 1] > checkins.indptr[q]:
@@ -107,15 +105,15 @@ def busyness(
                 _at_this_hour(features[:, pair], hours, poi, timeline.likeness[hour[q]], *usual)
             if region[poi] != current_region:
                 current_region = region[poi]
-                _windows(ends, rates, timeline.regions, current_region, moment)
+                until = _windows(rates, timeline.regions, current_region, moment - FIT_AGE)
             low, high = timeline.indptr[poi], timeline.indptr[poi + 1]
-            end = start = after(timeline.time, low, high, moment)
+            end = start = after(timeline.time, low, high, until)
             for w, window in enumerate(WINDOWS):
-                if start > low and timeline.time[start - 1] > ends[w] - window:
-                    start = after(timeline.time, low, start, ends[w] - window)
+                if start > low and timeline.time[start - 1] > until - window:
+                    start = after(timeline.time, low, start, until - window)
                 features[CHECKINS + 2 * w, pair] = end - start
                 features[TREND + 2 * w, pair] = (end - start + 0.5) / (rates[w] * (high - low) + 0.5)
-            features[IDLE_DAYS, pair] = (ends[-1] - timeline.time[end - 1]) / DAY if end > low else NEVER_DAYS
+            features[IDLE_DAYS, pair] = (until - timeline.time[end - 1]) / DAY if end > low else NEVER_DAYS
     return features
 
 
@@ -137,11 +135,11 @@ def _at_this_hour(
 
 
 @helper
-def _windows(ends: Longs, rates: Floats, regions: Checkins, region: int, moment: int) -> None:
-    """When each window ends, and the share of the region's check-ins that fall in it."""
+def _windows(rates: Floats, regions: Checkins, region: int, latest: int) -> int:
+    """Find the share of the region's check-ins that fall in each window, and give the time when they end."""
     low, high = regions.indptr[region], regions.indptr[region + 1]
+    until = min(latest, regions.time[high - 1]) if high > low else latest  # the last days known stand in
     for w, window in enumerate(WINDOWS):
-        # Past the end of the data, the last weeks known stand in for the last weeks; hours and days do not.
-        ends[w] = min(moment, regions.time[high - 1]) if window > 3 * DAY and high > low else moment
-        count = after(regions.time, low, high, ends[w]) - after(regions.time, low, high, ends[w] - window)
+        count = after(regions.time, low, high, until) - after(regions.time, low, high, until - window)
         rates[w] = count / max(high - low, 1)
+    return until

@@ -1,15 +1,17 @@
-"""Boosted trees as plain arrays, and a scorer that takes each split for many rows at once."""
+"""Boosted trees from LightGBM as plain arrays, and a scorer that takes each split for many rows at once."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from poi_assets.kernels import Floats, Ints, Longs, helper, kernel, pointers
+from poi_assets.environment import threads
+from poi_assets.kernels import Bools, Floats, Ints, Longs, helper, kernel, pointers
 from poi_assets.kernels.vectors import trailing_zeros
+from poi_assets.progress import reporter
 
 if TYPE_CHECKING:
-    from sklearn.ensemble import HistGradientBoostingClassifier
+    from lightgbm import Booster
 
 MAX_LEAVES = 32
 ALL_LEAVES = 2**MAX_LEAVES - 1
@@ -29,30 +31,55 @@ class Trees(NamedTuple):
     threshold: Floats
     survivors: NDArray[np.uint32]
     leaves: Floats
-    """tree × MAX_LEAVES. The first tree's include the baseline."""
+    """tree × MAX_LEAVES."""
 
 
-def from_sklearn(model: "HistGradientBoostingClassifier") -> Trees:
-    """The trees of a binary classifier fitted on float32 features with no missing values."""
+def fit_trees(
+    features: Floats, true: Bools, indptr: Longs, trees: int, leaves: int, learning_rate: float, seed: int
+) -> "Booster":
+    """LambdaMART for rows × features, where each query's rows are consecutive."""
+    import lightgbm  # serving never needs it
+
+    parameters = {
+        "objective": "lambdarank",
+        "lambdarank_truncation_level": 10,
+        "num_leaves": leaves,
+        "learning_rate": learning_rate,
+        "min_data_in_leaf": min(200, len(true) // 50 + 1),
+        "feature_fraction": 0.25,
+        "max_bin": 63,
+        "bin_construct_sample_cnt": 30_000,
+        "use_missing": False,
+        "seed": seed % 2**31,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": threads(),
+        "verbosity": -1,
+    }
+    reached = reporter("trees", trees)
+    examples = lightgbm.Dataset(features, true.astype(np.float32), group=np.diff(indptr))
+    return lightgbm.train(parameters, examples, trees, callbacks=[lambda state: reached(state.iteration + 1)])
+
+
+def as_arrays(booster: "Booster") -> Trees:
     splits: list[tuple[int, float, int]] = []
 
-    def visit(nodes: np.ndarray, at: int, values: list[float]) -> None:
-        node = nodes[at]
-        if node["is_leaf"]:
-            values.append(node["value"])
+    def visit(node: dict[str, Any], values: list[float]) -> None:
+        if "leaf_value" in node:
+            values.append(node["leaf_value"])
             return
         first = len(values)
-        visit(nodes, node["left"], values)
-        splits.append((node["feature_idx"], node["num_threshold"], ALL_LEAVES - 2 ** len(values) + 2**first))
-        visit(nodes, node["right"], values)
+        visit(node["left_child"], values)
+        splits.append((node["split_feature"], node["threshold"], ALL_LEAVES - 2 ** len(values) + 2**first))
+        visit(node["right_child"], values)
 
-    leaves, sizes = np.zeros((len(model._predictors), MAX_LEAVES), np.float32), []
-    for tree, (predictor,) in enumerate(model._predictors):
+    dumped = booster.dump_model()["tree_info"]
+    leaves, sizes = np.zeros((len(dumped), MAX_LEAVES), np.float32), []
+    for tree, info in enumerate(dumped):
         values: list[float] = []
-        visit(predictor.nodes, 0, values)
+        visit(info["tree_structure"], values)
         leaves[tree, : len(values)] = values
         sizes.append(len(values) - 1)
-    leaves[0] += model._baseline_prediction.item()
     feature, exact, survivors = np.array(splits).reshape(-1, 3).T
     nearest = exact.astype(np.float32)  # rounding up would send the value just above a threshold left
     threshold = np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest)
@@ -61,7 +88,7 @@ def from_sklearn(model: "HistGradientBoostingClassifier") -> Trees:
 
 @kernel
 def decision(trees: Trees, features: Floats) -> Floats:
-    """scikit-learn's `decision_function`, for features × rows."""
+    """LightGBM's `predict`, for features × rows."""
     scores = np.zeros(features.shape[1], np.float32)
     reachable = np.empty(BATCH, np.uint32)
     for first in range(0, len(scores), BATCH):

@@ -5,13 +5,11 @@ A walk touches a few thousand places however big the catalogue is, and never lea
 
 import numpy as np
 
-from poi_assets.data.dataset import Checkins
-from poi_assets.data.times import DAY, HOUR, NO_TIME
-from poi_assets.kernels import Floats, Ints, Rows, after, entries, helper
+from poi_assets.kernels import Floats, Ints, Rows, entries, helper
 from poi_assets.kernels.accumulator import Accumulator, find, row_of
 from poi_assets.kernels.sparse import prefetch_rows
 from poi_assets.kernels.vectors import AHEAD, prefetch
-from poi_assets.models.fused.signals import GROUPINGS, Groups
+from poi_assets.models.fused.signals import GROUPINGS, Graph, Groups
 
 CHANNELS = {  # name: (family, weight in the retrieval score)
     "walk": ("collaborative", 1.0),
@@ -27,19 +25,17 @@ CHANNELS = {  # name: (family, weight in the retrieval score)
     "nearby": ("geography", 0.7),
     "in_category": ("category", 0.1),
     "same_trip": ("time", 0.2),
-    "friends_recent": ("friends", 0.3),
-    "peers_recent": ("time", 0.2),
-    "region_recent": ("time", 0.2),
+    "next_stop": ("trail", 1.0),
+    "previous_stop": ("trail", 0.5),
+    "stop_after_next": ("trail", 0.3),
 }
 WALK, PEERS, CLOSE_PEERS, CLOSEST_PEER, SIMILAR, VERY_SIMILAR, MOST_SIMILAR, FAVOURITES = range(8)
 FRIENDS, CLOSE_FRIENDS, NEARBY, IN_CATEGORY, SAME_TRIP = range(8, 13)
-FRIENDS_RECENT, PEERS_RECENT, REGION_RECENT = range(13, 16)
+NEXT_STOP, PREVIOUS_STOP, STOP_AFTER_NEXT = range(13, 16)
 WIDTH = len(CHANNELS)
 N_GROUPINGS = len(GROUPINGS)
 
 MAX_FRIENDS = 200
-MAX_RECENT = 64
-RECENT_SECONDS = 3 * DAY
 OWN, PEERS_THERE, GROUPING = range(N_GROUP_SUMS := 3)
 """The sums that are kept for a group."""
 
@@ -51,18 +47,13 @@ def _add_row(pois: Accumulator, channel: int, rows: Rows, row: int, weight: floa
 
 
 @helper
-def add_recent(
-    pois: Accumulator, channel: int, checkins: Checkins, row: int, now: int, weight: float
-) -> None:
-    """A row's last check-ins up to `now`, fading by the hour. Nothing later is looked at."""
-    if now == NO_TIME:
-        return
-    end = after(checkins.time, checkins.indptr[row], checkins.indptr[row + 1], now)
-    for entry in range(end - 1, max(checkins.indptr[row], end - MAX_RECENT) - 1, -1):
-        if not now - RECENT_SECONDS <= checkins.time[entry] <= now:
-            break
-        hours = (now - checkins.time[entry]) / HOUR
-        pois.sums[row_of(pois, checkins.poi[entry]), channel] += weight / (1 + hours)
+def from_trail(pois: Accumulator, last: int, before: int, graph: Graph) -> None:
+    """Where people went from the person's last two places, and where they came from to the last."""
+    if last >= 0:
+        _add_row(pois, np.int64(NEXT_STOP), graph.onward, last, np.float32(1))
+        _add_row(pois, np.int64(PREVIOUS_STOP), graph.backward, last, np.float32(1))
+    if before >= 0:
+        _add_row(pois, np.int64(STOP_AFTER_NEXT), graph.onward, before, np.float32(1))
 
 
 @helper
@@ -132,8 +123,6 @@ def from_people(
     least: float,
     friends: Ints,
     places: Rows,
-    by_user: Checkins,
-    now: int,
 ) -> None:
     sums = pois.sums
     for peer in range(peers.size[0]):
@@ -147,7 +136,6 @@ def from_people(
                 sums[at, PEERS] += square
                 sums[at, CLOSE_PEERS] += square * square
                 sums[at, CLOSEST_PEER] = max(sums[at, CLOSEST_PEER], cosine)
-            add_recent(pois, np.int64(PEERS_RECENT), by_user, peers.keys[peer], now, np.float64(square))
     for i in range(0, len(friends), len(friends) // MAX_FRIENDS + 1):
         peer = find(peers, friends[i])
         closeness = 0.01 + (cosines[peer] if peer >= 0 else 0)
@@ -155,7 +143,6 @@ def from_people(
             at = row_of(pois, place)
             sums[at, FRIENDS] += 1
             sums[at, CLOSE_FRIENDS] += closeness * closeness
-        add_recent(pois, np.int64(FRIENDS_RECENT), by_user, friends[i], now, closeness)
 
 
 @helper

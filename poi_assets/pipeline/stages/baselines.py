@@ -1,10 +1,11 @@
-"""Popularity, history and ALS."""
+"""Popularity, history, a Markov chain and ALS."""
 
 import numpy as np
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.models.baselines.als import Als, AlsFactors, AlsSettings, fit_als
 from poi_assets.models.baselines.counting import History, Popularity, Visitors
+from poi_assets.models.baselines.markov import Markov, Transitions, fit_markov
 from poi_assets.pipeline.planning.stage import Notes, register, stage
 
 
@@ -18,6 +19,16 @@ def describe_visitors(visitors: Visitors) -> Notes:
 def visitors(data: Dataset) -> Visitors:
     """Distinct visitors per place, for `popularity` and `history`."""
     return Visitors(data.visitor_counts)
+
+
+def describe_transitions(transitions: Transitions) -> Notes:
+    return Notes({"transitions": len(transitions.onward.indices)})
+
+
+@stage(group="baselines", asset="baseline_models", describe=describe_transitions)
+def markov(data: Dataset) -> Transitions:
+    """How many people went straight from each place to each other."""
+    return fit_markov(data)
 
 
 def describe_als(factors: AlsFactors) -> Notes:
@@ -37,4 +48,5 @@ def als(settings: AlsSettings, data: Dataset) -> AlsFactors:
 
 register("popularity", Popularity, baseline=True)
 register("history", History, baseline=True)
+register("markov", Markov, baseline=True)
 register("als", Als, baseline=True)

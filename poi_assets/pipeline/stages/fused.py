@@ -46,13 +46,15 @@ def describe_ranker(ranker: FusedRanker) -> Notes:
 
 def weights_are_finite(ranker: FusedRanker) -> bool:
     """Every leaf of the trees and every weight of the networks is finite."""
-    ensembles = [judge for judge in (ranker.new_places, ranker.any_place) if isinstance(judge, Ensemble)]
-    return all(np.isfinite(part).all() for one in ensembles for part in (one.trees.leaves, *one.network))
+    ensembles = [judge for judge in (ranker.discovery, ranker.next_place) if isinstance(judge, Ensemble)]
+    return all(
+        np.isfinite(part).all() for one in ensembles for part in (one.trees.leaves, *(one.network or ()))
+    )
 
 
 @stage(group="fused", part="train", describe=describe_ranker, checks=[weights_are_finite])
 def fused_ranker(settings: FusedSettings, sources: Sources, validation: Validation) -> FusedRanker:
-    """Trees and networks that rank candidates by all the signals, learned from validation visits."""
+    """Trees and networks that rank candidates by all the signals, learned from held-out and past visits."""
     return fit_ranker(settings, sources, validation, first_pool)
 
 

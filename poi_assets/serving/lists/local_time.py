@@ -8,7 +8,6 @@ from duckdb import DuckDBPyConnection
 
 from poi_assets.data.times import NO_TIME
 from poi_assets.serving.lists.catalogue_index import CatalogueIndex
-from poi_assets.serving.query import Query
 from poi_assets.store.sql import connect
 
 EPOCH = datetime(1970, 1, 1)
@@ -16,12 +15,11 @@ QUARTER_HOUR = 900
 """Clocks change only at whole quarters of an hour."""
 
 
-def local_time(query: Query, index: CatalogueIndex, user: int, session: list[int]) -> int:
-    """Local wall-clock seconds since 1970, as check-ins have them."""
-    at = query.at
+def local_time(at: datetime | None, index: CatalogueIndex, where: tuple[float, float] | int) -> int:
+    """Wall-clock seconds since 1970, as check-ins have them, at a latitude and longitude or at a POI."""
     if at is None or not index.data.has_times:
         return NO_TIME
-    if at.tzinfo and (zone := _zone(query, index, user, session)):
+    if at.tzinfo and (zone := _zone(index, where)):
         instant = math.floor(at.timestamp())
         return instant + _offset_seconds(zone, instant - instant % QUARTER_HOUR)
     return (at.replace(tzinfo=None) - EPOCH) // timedelta(seconds=1)
@@ -40,14 +38,10 @@ def _offset_seconds(zone: str, instant: int) -> int:
         return cursor.execute(query, {"zone": zone, "instant": instant}).fetchall()[0][0]
 
 
-def _zone(query: Query, index: CatalogueIndex, user: int, session: list[int]) -> str | None:
-    """The zone where the person is, else that of their latest visit, else the dataset's commonest."""
-    if query.lat is not None and query.lon is not None:
+def _zone(index: CatalogueIndex, where: tuple[float, float] | int) -> str | None:
+    """The dataset's commonest zone stands in for that of POI -1, and of one without a position."""
+    if isinstance(where, tuple):
         from tzfpy import get_tz  # its map takes a moment to load, and most queries give a local time
 
-        return get_tz(query.lon, query.lat)
-    if not session and not (user >= 0 and len(index.data.visits.row(user))):
-        return index.main_zone
-    checkins = index.data.checkins
-    latest = session[-1] if session else int(checkins.poi[checkins.indptr[user + 1] - 1])
-    return index.data.pois.item(latest, "timezone") or index.main_zone
+        return get_tz(where[1], where[0])
+    return (where >= 0 and index.data.pois.item(where, "timezone")) or index.main_zone

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -20,12 +21,15 @@ from poi_assets.serving.lists.catalogue_index import CatalogueIndex, no_place, u
 from poi_assets.serving.lists.local_time import local_time
 from poi_assets.serving.lists.reasons import reasons
 from poi_assets.serving.lists.restrictions import LiveRestrictions, Restrictions
+from poi_assets.serving.lists.session import session, stays
 from poi_assets.serving.lists.similar import SimilarPlaces
 from poi_assets.serving.query import Listing, Query, SimilarQuery
 from poi_assets.store.fits import Fit
 
 RINGS_KM = (5, 25, 125, 625)
 """Without a radius, every place in a ring ranks ahead of those beyond it."""
+DAY_TRIP_RINGS_KM = (125, 625)
+"""For a model that has learned how far people go next, rings only keep a traveller's home town out."""
 
 Row = dict[str, Any]
 
@@ -63,9 +67,13 @@ class ServedModel:
         if query.candidates is not None:
             chosen = _intersection(chosen, np.unique(np.array(self._places(query.candidates), np.int32)))
         point = None if asked.point is None else asked.point[0]
-        rings = point is not None and query.candidates is None
-        areas = self._areas(point, query.radius_km, RINGS_KM if rings else ())
-        model = self.model if len(asked.taste.indices) else HourlyPopularity(self.data)
+        model = (
+            self.model
+            if self.model.knows_context or len(asked.taste.indices)
+            else HourlyPopularity(self.data)
+        )
+        rings = DAY_TRIP_RINGS_KM if model.knows_context and query.revisits else RINGS_KM
+        areas = self._areas(point, query.radius_km, rings if query.candidates is None else ())
         poi, scores = self._top(model, asked, query, rules, (_intersection(area, chosen) for area in areas))
         rows = self._rows(poi, scores, query.offset, point)
         why = reasons(asked, poi, [row["category"] for row in rows], rules.private, self.index.has_tags)
@@ -115,19 +123,22 @@ class ServedModel:
     def model_query(self, query: Query, rules: Restrictions) -> Queries:
         """The user, position, time and visits of a query, as models take them."""
         user = self.user(query.user, rules, query.fallback)
-        point = None
+        asked = Queries.of(self.data, np.array([user]), revisits=query.revisits)
+        if query.visited:
+            asked = asked.after(session(asked, stays(query.visited, self.index)), rules.private)
         if query.lat is not None and query.lon is not None:
             if not self.data.has_positions:
                 raise UserError(f"{self.fit.dataset.name} has no coordinates. Leave the position out.")
-            point = np.array([unit_vector(query.lat, query.lon)])
-        # Claiming to have visited a private place must not open it.
-        session = self._may_see(self._places(query.visited), user, rules) if query.visited else []
-        time = local_time(query, self.index, user, session)
-        visits = _visits(session, time) if session else None
-        return Queries(self.data, np.array([user], np.int32), np.array([time]), query.revisits, point, visits)
+            time = local_time(query.at, self.index, (query.lat, query.lon))
+            return replace(asked, point=np.array([unit_vector(query.lat, query.lon)]), time=np.array([time]))
+        if query.at is None:
+            return asked
+        last = int(asked.last_place()[0]) if query.at.tzinfo else -1
+        return replace(asked, time=np.array([local_time(query.at, self.index, last)]))
 
     def _places(self, ids: list[str]) -> list[int]:
-        return [self.index.place(poi_id) for poi_id in self.index.ids(ids)]
+        """The places that the catalogue has."""
+        return [self.index.pois[poi_id] for poi_id in self.index.ids(ids) if poi_id in self.index.pois]
 
     def _may_see(self, places: list[int], user: int, rules: Restrictions) -> list[int]:
         own = set(self.data.visits.row(user).tolist()) if user >= 0 else ()
@@ -148,8 +159,7 @@ class ServedModel:
     def _top(
         self, model: Model, asked: Queries, query: Listing, rules: Restrictions, areas: Iterator[Ints | None]
     ) -> tuple[Ints, list[float]]:
-        known = self.index.pois if query.exclude else {}
-        banned = [known[poi_id] for poi_id in self.index.ids(query.exclude or ()) if poi_id in known]
+        banned = self._places(query.exclude or [])
         poi: list[int] = []
         scores: list[float] = []
         for among in areas:

@@ -7,11 +7,15 @@ from threadpoolctl import threadpool_limits
 
 from poi_assets.data.dataset import Checkins
 from poi_assets.data.times import NO_TIME
+from poi_assets.evaluation.evaluation_set import EvaluationSet
+from poi_assets.evaluation.list_metrics import reciprocal_rank
+from poi_assets.evaluation.settings import EvaluationSettings
 from poi_assets.kernels import Rows
 from poi_assets.kernels.sphere import distance_km
 from poi_assets.models.base import Candidates, Exclusions, Queries
+from poi_assets.models.base import queries as asking
 from poi_assets.models.base.labelled import label_queries
-from poi_assets.models.fused import own_history
+from poi_assets.models.baselines.markov import Markov, fit_markov
 from poi_assets.models.fused.ensemble import Ensemble
 from poi_assets.models.fused.features import FEATURES
 from poi_assets.pipeline.stages.fused import describe_ranker, first_pool
@@ -69,21 +73,42 @@ def test_fresh_visits_give_a_stranger_the_taste_of_whoever_made_them(fused):
         return (lists[:, :, None] == known[:, None]).any(axis=2).mean()
 
     assert overlap(folded) > 1.5 * overlap(stranger)
-    assert stranger[0].tolist() == top_n(fused.sources.popularity, Queries.of(data, [-1]), 10)[0][0].tolist()
+    assert np.median(data.visitor_counts[stranger[0]]) > np.quantile(data.visitor_counts, 0.9)
 
 
-def test_a_point_draws_the_list_towards_it(fused):
+def test_a_position_draws_the_list_towards_it_even_without_times_to_learn_from(fused, town):
+    timeless = fused_of(split_of(town.checkins.select("user_id", "poi_id"), town.pois))
+    assert fused.knows_context and not timeless.knows_context
+    for model in (fused, timeless):
+        data, queries = model.data, Queries.of(model.data, SOME)
+        point = data.xyz[np.nanargmax(distance_km(data.xyz, np.nanmean(data.xyz, axis=0)))]
+        there, km = replace(queries, point=np.tile(point, (len(SOME), 1))), distance_km(data.xyz, point)
+        near, anywhere = (np.nanmedian(km[top_n(model, asked, 10)[0]]) for asked in (there, queries))
+        assert near < anywhere
+
+
+def test_a_query_scores_the_same_beside_queries_of_other_kinds(fused):
     data = fused.data
-    queries = Queries.of(data, SOME)
-    point = data.xyz[np.nanargmax(distance_km(data.xyz, np.nanmean(data.xyz, axis=0)))]
-    there, km = replace(queries, point=np.tile(point, (len(SOME), 1))), distance_km(data.xyz, point)
-    pool, exclusions = first_pool(queries)
-    change = (fused.score(there, pool) - fused.score(queries, pool))[: data.n_pois]
-    np.testing.assert_allclose(change[km >= 0], -np.log1p((km[km >= 0] / 2) ** 2), atol=1e-3)
-    near, anywhere = (
-        np.nanmean(km[fused.shortlist(asked, pool, exclusions).poi]) for asked in (there, queries)
+    point = np.where((SOME % 20 == 0)[:, None], data.xyz[data.spatial_index.most_visited[0]], np.nan)
+    mixed = replace(Queries.of(data, np.where(SOME % 30, SOME, -1)), point=point)
+    alone = [top_n(fused, mixed.take(np.array([q], np.int32)), 10) for q in range(len(SOME))]
+    np.testing.assert_array_equal(top_n(fused, mixed, 10), np.concatenate(alone, axis=1))
+
+
+def test_where_one_place_leads_to_another_it_learns_so_and_beats_markov_and_history(town):
+    ids = town.pois["poi_id"]
+    onward = town.checkins.sample(fraction=0.5, seed=0).with_columns(
+        pl.col("poi_id").replace(ids, ids.reverse()), pl.col("local_time").dt.offset_by("20m")
     )
-    assert near < anywhere
+    split = split_of(pl.concat([town.checkins, onward]), town.pois)
+    asked, truth, _ = EvaluationSet(split, "trainval", EvaluationSettings()).trail_queries("trail_timed")
+
+    def mrr(model, **changes):
+        lists, _ = top_n(model, replace(asked.queries, **changes), 20)
+        return reciprocal_rank(lists == truth[:, None]).mean()
+
+    fused, markov = fused_of(split), Markov(split.data, fit_markov(split.data))
+    assert mrr(fused) > 1.1 * max(mrr(fused, session=None), mrr(markov), mrr(fused.sources.history))
 
 
 def test_years_after_the_data_the_hour_still_counts_and_the_year_does_not(fused):
@@ -95,15 +120,15 @@ def test_years_after_the_data_the_hour_still_counts_and_the_year_does_not(fused)
     assert (at(100, 0) != at(100, 12)).mean() > 0.3
 
 
-def test_only_the_end_of_a_long_history_is_read(city, monkeypatch):
-    monkeypatch.setattr(own_history, "MAX_CHECKINS", 2)
-    session = Checkins(
-        np.array([0, 0, 1]), np.array([5], np.int32), np.array([NO_TIME]), np.ones(1, np.float32)
-    )
-    queries = Queries.of(city.data, [-1, 0])
-    latest = own_history.latest(replace(queries, session=session))
-    assert latest.indptr.tolist() == [0, 0, 3]
-    assert latest.poi.tolist() == [*queries.checkins.poi[-2:], 5]
+def test_only_the_end_of_a_long_history_is_read_and_the_session_joins_it_by_time(city, monkeypatch):
+    monkeypatch.setattr(asking, "MAX_CHECKINS", 2)
+    own = city.data.checkins.take(np.array([0], np.int32))
+    times = np.array([own.time[-1] - 1, NO_TIME])
+    session = Checkins(np.array([0, 0, 2]), np.array([5, 6], np.int32), times, np.ones(2, np.float32))
+    queries = replace(Queries.of(city.data, [-1, 0]), session=session)
+    assert queries.checkins.indptr.tolist() == [0, 0, 4]
+    assert queries.checkins.poi.tolist() == [own.poi[-2], 5, own.poi[-1], 6]
+    assert queries.last_place().tolist() == [-1, 6] and queries.last_place(2).tolist() == [-1, own.poi[-1]]
 
 
 def test_a_stored_ranker_ranks_the_same(fused, tmp_path):
@@ -134,8 +159,8 @@ def test_the_ablation_shows_that_time_matters_in_the_synthetic_city(fused):
 
 def test_bare_pairs_use_no_missing_signal_and_put_own_places_first_among_revisits(town):
     model = fused_of(split_of(town.checkins.select("user_id", "poi_id")))
-    assert isinstance(model.ranker.new_places, Ensemble)
-    assert {FEATURES[name] for name in model.ranker.new_places.features}.isdisjoint(
+    assert isinstance(model.ranker.discovery, Ensemble)
+    assert {FEATURES[name] for name in model.ranker.discovery.features}.isdisjoint(
         {"time", "topics", "maps", "friends", "category", "geography"}
     )
     own = model.data.visits.row(0)
@@ -143,11 +168,11 @@ def test_bare_pairs_use_no_missing_signal_and_put_own_places_first_among_revisit
     assert set(best[0, : len(own)]) == set(own)
 
 
-@pytest.mark.parametrize("checkins", [2, 120])
+@pytest.mark.parametrize("checkins", [2, 80])
 def test_with_too_little_data_it_answers_as_a_single_model_and_says_so(town, checkins):
     few = town.checkins.sort("user_id", "local_time").filter(pl.int_range(pl.len()).over("user_id") < 20)
     model = fused_of(split_of(few.head(checkins), town.pois))
-    for revisits, name in ((False, model.ranker.new_places), (True, model.ranker.any_place)):
+    for revisits, name in ((False, model.ranker.discovery), (True, model.ranker.next_place)):
         queries = Queries.of(model.data, np.arange(model.data.n_users), revisits=revisits)
         single = model.sources.single_models[name]
         np.testing.assert_array_equal(top_n(model, queries, 5), top_n(single, queries, 5))

@@ -1,10 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
+from poi_assets.data.times import DAY
 from poi_assets.models.base import Candidates, Queries
 from poi_assets.models.base.labelled import label_queries
+from poi_assets.models.fused import replay
+from poi_assets.models.fused.features import FEATURES, NEXT_PLACE_FEATURES
 from poi_assets.models.fused.model import Fused
+from poi_assets.models.fused.settings import SignalSettings
+from poi_assets.models.fused.signals import fit_signals
 from poi_assets.ranking.top import top_n
 from tests.frames import split_of
 from tests.models.fused.fitting import fused_of, sources_of
@@ -68,8 +75,10 @@ def test_a_label_never_reaches_its_own_features(town, checkins, clean):
 
     def features_of_the_true_pairs(data):
         queries, truth = label_queries(data, clean.validation.checkins, revisits=True, timed=(False, True))
-        pairs = sources_of(data).walk(queries, Candidates.separate(*truth[:2]), None, data.n_pois)
-        return pairs.features()
+        pairs = sources_of(data).walk(
+            queries, Candidates.separate(*truth[:2]), None, data.n_pois, queries.time > 0
+        )
+        return pairs.features(tuple(FEATURES))
 
     np.testing.assert_array_equal(
         features_of_the_true_pairs(noisy.data), features_of_the_true_pairs(clean.data)
@@ -81,3 +90,60 @@ def test_the_ranker_learns_from_validation_but_not_from_the_tuning_users(town, c
     validation = pl.col("part") == "validation"
     np.testing.assert_array_equal(lists(fused_of(with_noise(town, checkins, validation & tuning))), expected)
     assert (lists(fused_of(with_noise(town, checkins, validation & ~tuning))) != expected).any()
+
+
+def all_features(sources, queries):
+    """Of every place, for queries that ask where next."""
+    data = queries.data
+    sources = replace(sources, data=data, signals=fit_signals(data, SignalSettings(), with_filter=False))
+    everywhere = Candidates.shared(np.arange(data.n_pois, dtype=np.int32), len(queries))
+    pairs = sources.walk(queries, everywhere, None, data.n_pois, np.ones(len(queries), bool))
+    return pairs.features(NEXT_PLACE_FEATURES)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_changing_a_replayed_target_or_anything_after_it_changes_no_feature(fused, seed):
+    data, rng = fused.data, np.random.default_rng(seed)
+    history, number = data.checkins, seed % len(replay.SNAPSHOTS)
+    target = list(replay.windows(data, 10**9, seed))[number].targets[0]
+
+    def features(poi):
+        window = list(replay.windows(replace(data, checkins=history._replace(poi=poi)), 10**9, seed))[number]
+        every_kind = window.queries(np.full(40, target), np.random.default_rng(seed))
+        return all_features(fused.sources, every_kind.queries)
+
+    noise, later = rng.permutation(history.poi), history.time >= history.time[target]
+    expected = features(history.poi)
+    np.testing.assert_array_equal(features(np.where(later, noise, history.poi)), expected)
+    assert (features(np.where(later, history.poi, noise)) != expected).any()
+
+
+def test_replay_asks_every_kind_of_query_from_the_place_before(fused):
+    window = next(replay.windows(fused.data, 2000, 0))
+    queries, history = window.queries(window.targets, np.random.default_rng(0)).queries, window.history
+    located = ~np.isnan(queries.point[:, 0])
+    kinds = zip(queries.user >= 0, queries.fresh, queries.hour >= 0, located, strict=True)
+    assert len(set(kinds)) == 16
+    np.testing.assert_array_equal(
+        queries.point[located], fused.data.xyz[history.poi[window.targets - 1]][located]
+    )
+
+
+def test_other_peoples_last_hours_reach_no_window(fused):
+    data = fused.data
+    now = int(np.median(data.checkins.time))
+    queries, timeline = Queries.of(data, [-1], [now], revisits=True), fused.sources.signals.timeline
+    everywhere = Candidates.shared(np.arange(data.n_pois, dtype=np.int32), 1)
+
+    def busyness(times):
+        signals = replace(fused.sources.signals, timeline=timeline._replace(time=times))
+        pairs = replace(fused.sources, signals=signals).walk(
+            queries, everywhere, None, data.n_pois, np.ones(1, bool)
+        )
+        return pairs.features(NEXT_PLACE_FEATURES)
+
+    def without_the_last(days):
+        return np.where(timeline.time > now - days * DAY, timeline.time + 1000 * DAY, timeline.time)
+
+    np.testing.assert_array_equal(busyness(without_the_last(1)), busyness(timeline.time))
+    assert (busyness(without_the_last(3)) != busyness(timeline.time)).any()

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from poi_assets.models.fused.network import (
     Network,
@@ -11,27 +10,28 @@ from poi_assets.models.fused.network import (
     gradient,
     scaled,
 )
-from poi_assets.models.fused.trees import decision, from_sklearn
+from poi_assets.models.fused.trees import as_arrays, decision, fit_trees
 
 
 @pytest.mark.parametrize("leaves", [2, 7, 32])
-def test_stored_trees_score_as_scikit_learn_does_even_at_their_thresholds(leaves):
+def test_stored_trees_score_as_lightgbm_does_even_at_their_thresholds(leaves):
     rng = np.random.default_rng(leaves)
-    x = rng.standard_normal((3000, 5)).astype(np.float32)
+    x = rng.standard_normal((9000, 5)).astype(np.float32)
     x[:, 0] = x[:, 0].round()
     y = x[:, 0] * x[:, 1] + np.sin(3 * x[:, 2]) > rng.standard_normal(len(x))
-    boosted = HistGradientBoostingClassifier(max_iter=12, max_leaf_nodes=leaves, min_samples_leaf=5).fit(x, y)
-    trees = from_sklearn(boosted)
+    booster = fit_trees(x, y, np.arange(0, len(x) + 1, 10), 12, leaves, 0.1, 0)
+    trees = as_arrays(booster)
     edges = [np.nextafter(trees.threshold, np.float32(side)) for side in (-np.inf, np.inf)]
     x = np.vstack([x, np.concatenate([trees.threshold, *edges])[:, None].repeat(5, axis=1)])
-    assert np.diff(trees.indptr).max() == leaves - 1
-    np.testing.assert_allclose(decision(trees, x.T.copy()), boosted.decision_function(x), atol=1e-5)
+    x[np.abs(x) < 1e-30] = 0  # as LightGBM reads them
+    assert np.diff(trees.indptr).max() > 0.7 * (leaves - 1)
+    np.testing.assert_allclose(decision(trees, x.T.copy()), booster.predict(x), atol=1e-5)
 
 
-def test_trees_that_found_no_split_give_the_baseline():
-    x, y = np.zeros((40, 2), np.float32), np.arange(40) < 10
-    boosted = HistGradientBoostingClassifier(max_iter=2).fit(x, y)
-    np.testing.assert_allclose(decision(from_sklearn(boosted), x.T.copy()), np.log(1 / 3), atol=1e-5)
+def test_trees_that_found_no_split_score_every_row_alike():
+    x = np.arange(80, dtype=np.float32).reshape(40, 2)
+    trees = as_arrays(fit_trees(x, np.zeros(40, bool), np.array([0, 20, 40]), 2, 4, 0.1, 0))
+    assert not len(trees.feature) and np.ptp(decision(trees, x.T.copy())) == 0
 
 
 def random_network(rng, dtype=np.float32):

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from poi_assets.data.times import hours_of_week
+from poi_assets.data.times import DAY, hours_of_week
 from poi_assets.kernels import Rows
 from poi_assets.kernels.sphere import distance_km
 from poi_assets.models.base import Candidates, Queries
+from poi_assets.models.baselines.markov import count_transitions
 from poi_assets.models.fused.features import FEATURES
 from poi_assets.models.fused.graph import low_pass, similar_places
 from poi_assets.models.fused.retrieval import MAX_PEERS
@@ -28,8 +29,9 @@ def now(city):
 def features(fused, now):
     data = fused.data
     everywhere = Candidates.shared(np.arange(data.n_pois, dtype=np.int32), 2)
-    pairs = fused.sources.walk(Queries.of(data, [3, USER], [now - 9999, now]), everywhere, None, data.n_pois)
-    return dict(zip(FEATURES, pairs.features()[:, data.n_pois :], strict=True))
+    queries = Queries.of(data, [3, USER], [now - 9999, now])
+    pairs = fused.sources.walk(queries, everywhere, None, data.n_pois, np.ones(2, bool))
+    return dict(zip(FEATURES, pairs.features(tuple(FEATURES))[:, data.n_pois :], strict=True))
 
 
 def test_similar_places_are_the_top_weighted_cosines(city, visited):
@@ -104,12 +106,28 @@ def test_habits_are_weighted_shares_of_the_persons_checkins(fused, features, now
     assert features["own_checkins_ago"][own.poi[-1]] == 0
 
 
-def test_recent_counts_stop_at_the_querys_time(fused, features, now):
-    checkins = fused.data.checkins
-    for hours in (72, 1440):
-        inside = (checkins.time <= now) & (checkins.time > now - 3600 * hours)
+def test_recent_counts_stop_a_day_before_the_query(fused, features, now):
+    checkins, until = fused.data.checkins, now - DAY
+    for days in (3, 60):
+        inside = (checkins.time <= until) & (checkins.time > until - DAY * days)
         expected = np.bincount(checkins.poi[inside], minlength=fused.data.n_pois) * fused.data.well_known
-        assert features[f"checkins_{hours}_hours"].tolist() == expected.tolist()
-    for name in ("region_recent", "peers_recent", "friends_recent"):
-        assert not features[name][features["checkins_336_hours"] == 0].any()
-    assert features["region_recent"].any()
+        assert features[f"checkins_{days}_days"].tolist() == expected.tolist()
+
+
+def test_the_trail_is_weighed_by_what_came_before_each_checkin(fused, features):
+    data = fused.data
+    own = data.checkins.take(np.array([USER], np.int32))
+    poi, time, last = own.poi, own.time, own.poi[-1]
+    weight = np.where(np.diff(time) <= DAY, 1, 0.3) / (1 + (time[-1] - time[1:]) / DAY / 30)
+    for name, alike in (
+        ("last_place", poi[:-1] == last),
+        ("category", data.category[poi[:-1]] == data.category[last]),
+    ):
+        expected = np.bincount(poi[1:], weight * alike, data.n_pois) / (weight @ alike + 0.5)
+        assert expected.any()
+        np.testing.assert_allclose(features[f"own_after_{name}"], expected, atol=1e-5)
+    km = distance_km(data.xyz, data.xyz[last])
+    np.testing.assert_allclose(features["km_from_here"][km >= 0], np.maximum(km[km >= 0], 0.05), rtol=1e-3)
+    moves = count_transitions(data).to_scipy(data.n_pois).toarray()
+    np.testing.assert_array_equal(features["next_stop"], moves[last])
+    np.testing.assert_array_equal(features["previous_stop"], moves[:, last])

@@ -13,7 +13,6 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from poi_assets.serving.http.model_cache import ModelCache
 from poi_assets.serving.lists.local_time import local_time
 from poi_assets.serving.lists.served_model import ServedModel
-from poi_assets.serving.query import Query
 from poi_assets.store.fits import publication_file
 from poi_assets.store.warehouse import mark_forgotten
 from tests.serving.helpers import HERE, SECRETS, USER, client_of
@@ -197,5 +196,4 @@ def test_a_query_and_an_import_agree_on_the_local_time(home, poi, tmp_path, reco
     (tmp_path / "one.csv").write_text(f"user,poi,time,lat,lon\nu,p,{instant.isoformat()},{lat},{lon}\n")
     poi("add", "one", tmp_path / "one.csv")
     imported = int(poi("sql", "one", "SELECT epoch(local_time)::BIGINT AS t FROM checkins").out.split()[1])
-    query = Query.of({"lat": lat, "lon": lon, "at": instant})
-    assert local_time(query, recommender.served().index, -1, []) == imported
+    assert local_time(instant, recommender.served().index, (lat, lon)) == imported
