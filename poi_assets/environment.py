@@ -17,6 +17,7 @@ def prepare(environ: MutableMapping[str, str]) -> None:
         if value and key.startswith(("POI_", "MLFLOW_")):
             environ.setdefault(key, value)
     environ["MLFLOW_DISABLE_TELEMETRY"] = environ["DAGSTER_DISABLE_TELEMETRY"] = "true"
+    environ.setdefault("OMP_WAIT_POLICY", "passive")  # threads that spin stall LightGBM on a busy machine
     if (cap := environ.get("POI_THREADS", "")).isdecimal() and int(cap) > 0:
         environ.update(dict.fromkeys(THREAD_CAPS, cap))
 

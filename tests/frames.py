@@ -4,6 +4,7 @@ import polars as pl
 
 from poi_assets.data.prepare import split_tables
 from poi_assets.data.privacy import PrivacySettings
+from poi_assets.data.recommendable import ListSettings
 from poi_assets.data.settings import EventSettings, FilterSettings, Portion, SplitSettings
 from poi_assets.store.sql import connect
 
@@ -19,11 +20,14 @@ CHECKINS = {
     "text": TEXT,
     "trajectory": TEXT,
 }
-POIS = dict.fromkeys(("name", "category", "category_path", "region", "timezone", "text"), TEXT) | {
+POIS = dict.fromkeys(
+    ("name", "category", "category_path", "region", "timezone", "text", "hours", "brand"), TEXT
+) | {
     "lat": NUMBER,
     "lon": NUMBER,
     "tags": pl.lit([], pl.List(pl.String)),
     "labels": pl.lit([], pl.List(pl.String)),
+    "recommendable": pl.lit(None, pl.Boolean),
     "private": pl.lit(False),
     "declared_public": pl.lit(False),
 }
@@ -36,7 +40,7 @@ def _completed(frame, defaults):
 
 
 def split_of(checkins, pois=None, friendships=None, split="standard", part="train", **settings):
-    """Columns are the warehouse's; only ids are needed. Settings: events, filters, privacy, splitting."""
+    """Of the columns, only ids are needed. Settings: events, filters, privacy, lists, splitting."""
     checkins = _completed(checkins, CHECKINS)
     pois = checkins.select("poi_id").unique() if pois is None else pois
     nobody = pl.DataFrame(schema={"user_id": pl.String, "friend_id": pl.String})
@@ -52,6 +56,7 @@ def split_of(checkins, pois=None, friendships=None, split="standard", part="trai
         settings.get("events", EventSettings()),
         settings.get("filters", FilterSettings()),
         settings.get("privacy", PrivacySettings()),
+        settings.get("lists", ListSettings()),
         settings.get("splitting", SplitSettings()),
     )
 

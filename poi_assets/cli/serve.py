@@ -34,7 +34,7 @@ def recommend(
     served = Recommender.load(name, query.model).served()
     rows = served.recommend(query) if isinstance(query, Query) else served.similar(query)
     if as_json:
-        print(json.dumps(rows, indent=1))
+        print(json.dumps(rows, indent=1, default=lambda time: time.isoformat()))
     elif rows:
         frame = pl.DataFrame(rows, RECOMMENDATION)
         table(frame.select(column for column in frame if column.null_count() < len(frame)))
@@ -50,7 +50,9 @@ def declare_query_options() -> None:
         field = Query.model_fields[name]
         kind = bool if field.annotation is bool else list[str] if Query.takes_several(name) else str
         flag = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
-        metavar = {bool: None, str: name.upper(), list[str]: "POI,POI..."}[kind]
+        flag += f"/--no-{flag[2:]}" if field.default is True else ""
+        ids = name in ("visited", "exclude", "candidates")
+        metavar = None if kind is bool else "POI,POI..." if ids else name.upper()
         return kind | None, typer.Option(None, flag, metavar=metavar, help=field.description)
 
     takes_options(Query, option)(recommend)

@@ -8,6 +8,7 @@ import polars as pl
 
 from poi_assets.data.dataset import Checkins, Dataset, frequented, places_by_region
 from poi_assets.data.privacy import PrivacySettings
+from poi_assets.data.recommendable import ListSettings
 from poi_assets.data.spatial_index import build_spatial_index, spatial_order
 from poi_assets.data.times import HOURS_IN_WEEK, NO_TIME, TRAJECTORY_GAP, hours_of_week
 from poi_assets.kernels import Bools, Ints, Longs, Rows, pointers
@@ -84,6 +85,8 @@ def assemble(
     places: pl.DataFrame,
     friends: pl.DataFrame,
     privacy: PrivacySettings,
+    lists: ListSettings,
+    digests: pl.DataFrame,
 ) -> Dataset:
     """The Dataset of the visible rows, which are ordered by person and time.
 
@@ -110,6 +113,8 @@ def assemble(
         region=region,
         xyz=xyz,
         category=_numbered(places["category"].str.to_lowercase()),
+        digests=digests,
+        lists=lists,
         privacy=privacy,
         private=hidden if privacy.strict else places["basic"].fill_null(False).to_numpy(writable=True),
         spatial_index=build_spatial_index(xyz, region, fields["visitor_counts"]),

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from poi_assets.data.privacy import PrivacySettings
+from poi_assets.data.recommendable import ListSettings
 from poi_assets.data.spatial_index import SpatialIndex
 from poi_assets.kernels import Bools, Doubles, Floats, Ints, Longs, Rows, owners, pointers
 from poi_assets.kernels.sparse import gather
@@ -63,6 +64,18 @@ def frequented(explored: Rows) -> Rows:
     return explored.keep((explored.values == top[owner]) | (5 * explored.values >= total[owner]))
 
 
+class Highlights(NamedTuple):
+    """What is worth telling of a place, from the shared check-ins of enough people."""
+
+    busy: Ints
+    """Per POI, a bit for each six hours of the week, from Monday 00:00."""
+    trending: Bools
+    as_of: int
+    """The time of the last check-in."""
+    next_stops: Rows
+    """POI × POI: where people usually go next."""
+
+
 @dataclass(frozen=True)
 class Dataset:
     """The catalogue, and the check-ins that one fit may see.
@@ -77,7 +90,11 @@ class Dataset:
     users: pl.DataFrame
     """user_id"""
     pois: pl.DataFrame
-    """poi_id, name, lat, lon, category, category_path (joined by ">"), tags, region, timezone, keywords"""
+    """poi_id, name, lat, lon, category, category_path (joined by ">"), tags, region, timezone, keywords,
+    hours, recommendable, brand_key, category_key"""
+    digests: pl.DataFrame
+    """digest: of each place that the warehouse held, so that serving can tell which have changed since."""
+    lists: ListSettings
     region_names: list[str]
     region_start: Longs
     """Region r holds the POIs from region_start[r] up to region_start[r + 1]."""
@@ -117,6 +134,8 @@ class Dataset:
     """user × region: the places visited in each region that the user frequents."""
     has_times: bool
     has_positions: bool
+    highlights: Highlights | None = None
+    """Only for a fit that can be served."""
 
     @property
     def n_users(self) -> int:
@@ -151,11 +170,6 @@ class Dataset:
     @property
     def shared_checkins(self) -> Checkins:
         return self.checkins.at(self.shares_times)
-
-    @cached_property
-    def words(self) -> pl.DataFrame:
-        """category, category_path, tags. In one chunk, since Polars would join the chunks at each look-up."""
-        return self.pois.select("category", "category_path", "tags").rechunk()
 
 
 @dataclass(frozen=True)

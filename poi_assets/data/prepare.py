@@ -1,5 +1,7 @@
 """From a warehouse's tables to one part of one split."""
 
+from dataclasses import replace
+
 import polars as pl
 from duckdb import DuckDBPyConnection
 
@@ -7,7 +9,9 @@ from poi_assets.data.assemble import TEST, TRAIN, VALIDATION, assemble, hold_out
 from poi_assets.data.dataset import Heldout, Split, Validation
 from poi_assets.data.documents import keywords
 from poi_assets.data.filters import apply_filters
+from poi_assets.data.highlights import highlights
 from poi_assets.data.privacy import PrivacySettings, private_places
+from poi_assets.data.recommendable import ListSettings, recommendable
 from poi_assets.data.regions import with_regions
 from poi_assets.data.settings import (
     EventSettings,
@@ -75,6 +79,7 @@ def split_tables(
     events: EventSettings,
     filters: FilterSettings,
     privacy: PrivacySettings,
+    lists: ListSettings,
     settings: SplitSettings,
 ) -> Split:
     """Filter and split the tables checkins, pois and friendships, and lay out what the portion may see.
@@ -88,7 +93,10 @@ def split_tables(
 
     reached = reporter("splitting", 100)  # in rough percentages of the time
     places = with_regions(database.sql(statement("filter/catalogue")).pl(), filters.regions)
-    places = places.with_columns(place=pl.int_range(pl.len(), dtype=pl.Int32))
+    digests = places.select("digest")
+    places = places.drop("digest").with_columns(
+        recommendable(places, lists), place=pl.int_range(pl.len(), dtype=pl.Int32)
+    )
     database.register("places", places.select("poi_id", "place"))
     reached(15)
     database.register(
@@ -124,7 +132,11 @@ def split_tables(
     seen_visits = visible.filter(pl.col("visits") > 0).select("seq")
     if seen_visits.is_empty():
         raise Unsupported(f"the {rule} split leaves no check-ins to train on")
-    data = assemble(visible, people, places, friends, privacy)
+    in_evaluation = rule == "full" or (lists.in_evaluation and rule != "given")
+    lists = lists.model_copy(update={"in_evaluation": in_evaluation})
+    data = assemble(visible, people, places, friends, privacy, lists, digests)
+    if rule == "full":
+        data = replace(data, highlights=highlights(data))
     reached(100)
     unseen = rows.filter(pl.col("part") <= VALIDATION) if seen == TRAIN else rows.clear()
     validation = Validation(*hold_out(unseen, VALIDATION, people, data))
@@ -141,7 +153,13 @@ def prepare_split(
     privacy: PrivacySettings | None = None,
 ) -> Split:
     """One part of a split of a dataset, outside the pipeline."""
-    settings = EventSettings(), filters or FilterSettings(), privacy or PrivacySettings(), SplitSettings()
+    settings = (
+        EventSettings(),
+        filters or FilterSettings(),
+        privacy or PrivacySettings(),
+        ListSettings(),
+        SplitSettings(),
+    )
     with warehouse.read(dataset) as database:
         facts = warehouse.facts_of(database)
         return split_tables(

@@ -10,6 +10,8 @@ HOUR, DAY = 3600, 86400
 HOURS_IN_WEEK = 168
 TRAJECTORY_GAP = DAY
 """A longer time between two check-ins ends a trajectory."""
+TRIP_GAP = 6 * HOUR
+"""Within this, two check-ins are on one outing."""
 
 
 @inline

@@ -17,6 +17,7 @@ from poi_assets.evaluation.settings import EvaluationSettings
 from poi_assets.evaluation.statistics import combine, estimate
 from poi_assets.kernels import Ints
 from poi_assets.models.base import Model
+from poi_assets.ranking.suggestions import as_evaluated
 from poi_assets.ranking.top import top_n
 
 
@@ -52,6 +53,8 @@ def lists_for(model: Model, asked: TaskQueries) -> Ints:
     keys = np.column_stack([asked.person, alone, model.time_bucket(asked.queries)])
     _, first, same = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     rows = first.astype(np.int32)
+    if asked.name == "discover":
+        return as_evaluated(model.data).lists(model, asked.queries.take(rows), asked.depth)[0][same]
     banned = None if asked.banned is None else asked.banned.take(rows)
     return top_n(model, asked.queries.take(rows), asked.depth, among=asked.among, banned=banned)[0][same]
 

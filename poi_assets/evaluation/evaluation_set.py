@@ -102,9 +102,16 @@ class EvaluationSet:
         digest = hashlib.sha256(self.settings.model_dump_json().encode())
         for ids in (self.data.users["user_id"], self.data.pois["poi_id"], self.people["user_id"]):
             digest.update(ids.str.join("\0").item().encode())
-        for array in (*self.data.checkins, *self.checkins["person", "poi", "time", "visits"]):
+        ruled_out = np.flatnonzero(~self.discoverable)
+        for array in (*self.data.checkins, *self.checkins["person", "poi", "time", "visits"], ruled_out):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:10]
+
+    @cached_property
+    def discoverable(self) -> Bools:
+        """The places that count in `discover`: under the rules of a list, only those that it could hold."""
+        data = self.data
+        return (data.pois["recommendable"].to_numpy() & ~data.private) | (not data.lists.in_evaluation)
 
     def is_new(self, person: Ints, poi: Ints) -> Bools:
         return ~self.data.visits.take(self.user).holds(person, poi)
@@ -126,6 +133,7 @@ class EvaluationSet:
         truth, among, what = self.visited, None, "a check-in"
         if task == "discover":
             truth, what = truth.keep(self.is_new(truth.owners, truth.indices)), "a new place"
+            truth = truth.in_columns(self.discoverable)
         elif task == "cold_start":
             unvisited = self.data.visitor_counts == 0
             truth, what = truth.keep(unvisited[truth.indices]), "a place that nobody had visited"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poi_assets.kernels import Bools, Doubles, Ints, Longs, Rows, kernel
+from poi_assets.kernels import Bools, Doubles, Floats, Ints, Longs, Rows, kernel
 from poi_assets.kernels.sphere import chord_to_km
 
 
@@ -37,6 +37,29 @@ def coverage_shares(lists: Ints, n_pois: int) -> Doubles:
     """Values whose mean is the share of the catalogue that is listed: a POI's credit is split evenly."""
     times_listed = np.bincount(lists.ravel() + 1)
     return ((lists >= 0) / times_listed[lists + 1]).sum(axis=1) * len(lists) / n_pois
+
+
+def _mean_of_listed(values: np.ndarray, lists: Ints) -> Doubles:
+    listed = lists >= 0
+    return (values[lists] * listed).sum(axis=1) / np.where(listed.any(axis=1), listed.sum(axis=1), np.nan)
+
+
+def novelty(lists: Ints, visitors: Floats, n_users: int) -> Doubles:
+    """The mean self-information of a list's places, in bits: −log₂ of the share of users who have been."""
+    return _mean_of_listed(np.log2((n_users + 1) / (visitors + 1.0)), lists)
+
+
+def gini_shares(lists: Ints, n_pois: int) -> Doubles:
+    """Values whose mean is the Gini index of the times that each POI is listed, if the lists are full."""
+    times_listed = np.bincount(lists[lists >= 0], minlength=n_pois)
+    ordered = np.sort(times_listed)
+    fewer, at_most = (ordered.searchsorted(times_listed, side) for side in ("left", "right"))
+    return _mean_of_listed((fewer + at_most) / n_pois - 1, lists)
+
+
+def distinct_categories(lists: Ints, category: Ints) -> Doubles:
+    kinds = np.sort(np.where(lists >= 0, category[lists], -1), axis=1)
+    return (np.diff(kinds, axis=1, prepend=-1) > 0).sum(axis=1).astype(float)
 
 
 def median_distance_km(lists: Ints, known: Rows, xyz: Doubles) -> Doubles:

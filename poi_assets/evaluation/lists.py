@@ -37,6 +37,10 @@ def score_places(eval_set: EvaluationSet, task: str, answer: Answer) -> QueryMet
         top = np.ascontiguousarray(lists[:, :10])
         values["tail_recall", DEPTH] = _tail_recall(eval_set.data, lists, truth)
         values["coverage", 10] = list_metrics.coverage_shares(top, eval_set.data.n_pois)
+        values["novelty", 10] = list_metrics.novelty(top, eval_set.data.visitor_counts, eval_set.data.n_users)
+        values["gini", 10] = list_metrics.gini_shares(top, eval_set.data.n_pois)
+        if (eval_set.data.category >= 0).any():
+            values["categories", 10] = list_metrics.distinct_categories(top, eval_set.data.category)
         if eval_set.data.has_positions:
             known, xyz = asked.queries.visits, np.asarray(eval_set.data.xyz)
             values["distance_km", 10] = list_metrics.median_distance_km(top, known, xyz)

@@ -64,7 +64,8 @@ def score_submission(eval_set: EvaluationSet, lines: pl.DataFrame, source: str) 
                 "the user has visited {poi_id!r} in training. The lists were made for other data or another "
                 f"split, or do not mask visited places as {asked.name} requires",
             )
-        shown = own.filter(visited | ~eval_set.data.private[poi])  # as for every other model
+        allowed = eval_set.discoverable[poi] | (asked.name != "discover")
+        shown = own.filter((visited | ~eval_set.data.private[poi]) & allowed)  # as for every other model
         top = shown.with_columns(position=pl.int_range(pl.len()).over("row")).filter(
             pl.col("position") < DEPTH
         )

@@ -37,7 +37,7 @@ def _pool(queries: Queries, among: Ints, near: bool) -> Candidates:
     return pool.keep(listed_in(among, pool.poi))
 
 
-def _exclusions(
+def exclusions_of(
     queries: Queries, banned: Rows | None, private: Bools | None, closed: Bools | None
 ) -> Exclusions:
     data = queries.data
@@ -56,7 +56,7 @@ def _exclusions(
 def first_pool(queries: Queries) -> tuple[Candidates, Exclusions]:
     """Where `top_n` looks first, so that a ranker can learn from the candidates it will meet."""
     everywhere = _everywhere(queries.data.n_pois)[0]
-    return _pool(queries, everywhere, _pooled(queries, everywhere)), _exclusions(queries, None, None, None)
+    return _pool(queries, everywhere, _pooled(queries, everywhere)), exclusions_of(queries, None, None, None)
 
 
 def _top_of_pool(
@@ -115,7 +115,7 @@ def top_n(
         return np.full((len(queries), n), -1, np.int32), np.full((len(queries), n), -np.inf, np.float32)
 
     def rank(block: Queries, bans: Rows | None) -> tuple[Ints, Floats]:
-        return _rank_block(model, block, _exclusions(block, bans, private, closed), places, n)
+        return _rank_block(model, block, exclusions_of(block, bans, private, closed), places, n)
 
     def rank_rows(rows: Ints) -> tuple[Ints, Floats]:
         return rank(queries.take(rows), None if banned is None else banned.take(rows))

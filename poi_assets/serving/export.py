@@ -9,8 +9,9 @@ import polars as pl
 
 from poi_assets.errors import UserError
 from poi_assets.models.base import Model, Queries
-from poi_assets.ranking.top import top_n
-from poi_assets.serving.lists.catalogue_index import PLACE_COLUMNS
+from poi_assets.ranking import suggestions
+from poi_assets.ranking.suggestions import Selection
+from poi_assets.serving.lists.descriptions import PLACE_COLUMNS
 from poi_assets.serving.lists.restrictions import Restrictions, read_restrictions
 from poi_assets.serving.query import MAX_N
 from poi_assets.store.files import replacing
@@ -21,24 +22,23 @@ MAX_ROWS = 100_000_000
 FEATURES_A_WRITE = 100_000
 
 
-def every_list(model: Model, n: int, restrictions: Restrictions | None = None) -> pl.DataFrame:
-    """user_id, rank, poi_id, score: each user's n best new places."""
-    data = model.data
+def every_list(model: Model, n: int, rules: Restrictions, selection: Selection | None = None) -> pl.DataFrame:
+    """user_id, rank, poi_id, score: each user's n best new places, by default under the rules of serving."""
+    data, selection = model.data, selection or rules.discoveries
     most = min(MAX_N, MAX_ROWS // data.n_users)
     if not 1 <= n <= most:
         raise UserError(f"n is {n}. Export from 1 to {most} places a user.")
     ids = data.users["user_id"]
     users = np.arange(data.n_users, dtype=np.int32)
-    if restrictions and restrictions.forgotten.digests:
-        users = users[~np.fromiter(map(restrictions.forgotten, ids), bool, len(ids))]
-    private, closed = (restrictions.private, restrictions.closed) if restrictions else (None, None)
-    poi, score = top_n(model, Queries.of(data, users), n, private=private, closed=closed)
+    if rules.forgotten.digests:
+        users = users[~np.fromiter(map(rules.forgotten, ids), bool, len(ids))]
+    poi, score = selection.lists(model, Queries.of(data, users), n)
     row, column = np.nonzero(poi >= 0)
     return pl.DataFrame(
         {
             "user_id": ids.gather(users[row]),
             "rank": column.astype(np.int32) + 1,
-            "poi_id": data.pois["poi_id"].gather(poi[row, column]),
+            "poi_id": selection.catalogue.pois["poi_id"].gather(poi[row, column]),
             "score": score[row, column],
         }
     )
@@ -53,12 +53,15 @@ def export(fit: Fit, out: Path, n: int, as_evaluated: bool = False) -> int:
     model = fit.load()
     if write is _geojson and not model.data.has_positions:
         raise UserError(f"{fit.dataset.name} has no coordinates to put on a map. Export .csv or .parquet.")
-    restrictions = read_restrictions(fit.dataset, model.data)
-    if as_evaluated:
-        restrictions = replace(restrictions, closed=np.zeros_like(restrictions.closed))
-    lists = every_list(model, n, restrictions)
+    rules = read_restrictions(fit.dataset, model.data)
+    tested = (
+        replace(suggestions.as_evaluated(model.data), private=rules.private[: model.data.n_pois])
+        if as_evaluated
+        else None
+    )
+    lists = every_list(model, n, rules, tested)
     with replacing(out) as draft:
-        write(lists, model.data.pois, draft)
+        write(lists, rules.descriptions.pois, draft)
     return len(lists)
 
 

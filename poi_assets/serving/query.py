@@ -24,6 +24,7 @@ from poi_assets.errors import UserError
 MAX_N = 1_000
 MAX_OFFSET = 10_000
 MAX_IDS = 10_000
+MAX_WORDS = 200
 MAX_BATCH = 1_000
 MAX_BATCH_SIZE = 100_000
 
@@ -63,8 +64,14 @@ def _ids(value: Any) -> Any:
     return [_id(item) for item in (value if many else [value])]
 
 
+def _words(value: Any) -> Any:
+    """A blank one, as a form sends it, is not given."""
+    return [word for word in _ids(value) if word != ""]
+
+
 Id = Annotated[str, BeforeValidator(_id)]
 Ids = Annotated[list[str], BeforeValidator(_ids), AfterValidator(_within_limit)]
+Words = Annotated[list[str], BeforeValidator(_words), Field(max_length=MAX_WORDS)]
 Moment = Annotated[datetime, BeforeValidator(moment)]
 
 
@@ -107,7 +114,11 @@ class Parameters(BaseModel):
     @lru_cache(maxsize=256)
     def takes_several(cls, name: str) -> bool:
         """Whether a parameter is a list, which a command line or a query string may repeat."""
-        return name in cls.model_fields and cls.model_fields[name].annotation in (Ids | None, Visits | None)
+        return name in cls.model_fields and cls.model_fields[name].annotation in (
+            Ids | None,
+            Visits | None,
+            Words | None,
+        )
 
     @classmethod
     def of(cls, values: Any) -> Self:
@@ -132,8 +143,12 @@ class Listing(Parameters):
     """Whom the list is for. Without one, a visitor."""
     radius_km: float | None = Field(None, gt=0)
     """Only places this near."""
-    category: str | None = None
-    """Only places with this category, or with this level in its path. Case does not matter."""
+    category: Words | None = None
+    """Only places with one of these categories, or levels of a path. Case does not matter."""
+    exclude_category: Words | None = None
+    """No places with any of these."""
+    tag: Words | None = None
+    """Only places with one of these tags."""
     n: int = Field(10, ge=1, le=MAX_N)
     """How many places."""
     offset: int = Field(0, ge=0, le=MAX_OFFSET)
@@ -159,6 +174,12 @@ class Query(Listing):
     """Whether places already visited may be recommended."""
     candidates: Ids | None = None
     """Rank only these places."""
+    max_per_brand: int | None = Field(None, ge=0, le=MAX_N)
+    """The most places of one brand: by default 2 in a list of new places. 0 is no limit."""
+    open_only: bool = True
+    """With a time, leave out the places that are known to be shut then."""
+    all_places: bool = False
+    """Also places that are not worth suggesting, such as stations and offices."""
     fallback: Annotated[bool, BeforeValidator(lambda value: value == "popular" or value)] = False
     """Treat an unknown user as a visitor, who gets what is popular there."""
 

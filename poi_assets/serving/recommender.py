@@ -9,7 +9,8 @@ import polars as pl
 
 from poi_assets.data.events import Receipt, record
 from poi_assets.serving.lists import explore
-from poi_assets.serving.lists.catalogue_index import PLACE_COLUMNS, CatalogueIndex
+from poi_assets.serving.lists.catalogue_index import CatalogueIndex
+from poi_assets.serving.lists.descriptions import PLACE_COLUMNS
 from poi_assets.serving.lists.restrictions import LiveRestrictions
 from poi_assets.serving.lists.served_model import ServedModel
 from poi_assets.serving.lists.unseen import read_at
@@ -20,7 +21,12 @@ from poi_assets.store.home import DatasetHome, Home
 RECOMMENDATION = pl.Schema(
     {"rank": pl.Int64}
     | PLACE_COLUMNS
-    | {"distance_km": pl.Float64, "score": pl.Float64, "reasons": pl.List(pl.String)}
+    | {
+        "distance_km": pl.Float64,
+        "score": pl.Float64,
+        "reasons": pl.List(pl.String),
+        "open_until": pl.Datetime("us"),
+    }
 )
 
 Id = str | int
@@ -65,7 +71,7 @@ class Recommender:
 
     @takes_options(Query)
     def recommend(self, user: Id | None = None, **options: Any) -> pl.DataFrame:
-        """The best places, best first: rank, poi_id, name, category, lat, lon, distance_km, score, reasons.
+        """The best places, best first, in the columns of `RECOMMENDATION`.
 
         `Query` describes the options; `near` may be (lat, lon). Without a user or visits, what is popular.
         """
@@ -108,5 +114,5 @@ class Recommender:
         for other in self._served.values():
             if other.data is model.data:
                 return ServedModel(fit, model, other.index, other.restrictions)
-        index = CatalogueIndex(model.data)
-        return ServedModel(fit, model, index, LiveRestrictions(self.dataset, index, read_at(fit)))
+        restrictions = LiveRestrictions(self.dataset, model.data, read_at(fit))
+        return ServedModel(fit, model, CatalogueIndex(model.data), restrictions)

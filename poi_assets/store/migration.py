@@ -14,6 +14,7 @@ from typing import Any
 
 import duckdb
 import numpy as np
+import polars as pl
 
 from poi_assets.errors import UserError
 from poi_assets.store import artifacts
@@ -69,8 +70,11 @@ def _upgrade_dataset(folder: Path, manifest: dict[str, Any]) -> None:
     new |= {"well_known": well_known, "shares_times": well_known, "shares_visits": ~old["private"]}
     nothing = old["visits"].keep(np.zeros(len(old["visits"].indices), np.bool_))
     new |= dict.fromkeys(("saves", "dislikes", "ratings"), nothing)
+    new["digests"] = pl.DataFrame(schema={"digest": pl.UInt64})  # so serving reads every place anew
+    new["highlights"] = None
     fields = data["fields"] | artifacts.encode(new, folder, "upgraded")["dict"]
     fields |= {"spatial_index": fields.pop("atlas"), "privacy": {"class": "privacy_settings", "settings": {}}}
+    fields["lists"] = {"class": "list_settings", "settings": {}}
     index = fields["spatial_index"]["fields"]
     index["most_visited"] = index.pop("landmarks")
     data |= {

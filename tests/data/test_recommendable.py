@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from poi_assets.data.recommendable import RecommendableSettings, recommendable
+from poi_assets.data.recommendable import ListSettings, recommendable
 
 SCHEMA = {
     "category": pl.String,
@@ -17,7 +17,7 @@ def place(path, *tags, column=None):
 
 def judged(*places, **settings):
     frame = pl.DataFrame(places, SCHEMA, orient="row")
-    return recommendable(frame, RecommendableSettings(**settings)).tolist()
+    return recommendable(frame, ListSettings(**settings)).to_list()
 
 
 CASES = {
@@ -79,7 +79,7 @@ def test_new_yorks_stations_and_offices_are_left_out_by_path_or_by_bare_name(sha
         tags=pl.lit([], SCHEMA["tags"]), recommendable=pl.lit(None, pl.Boolean)
     )
     for frame in (places, places.with_columns(category_path=pl.lit(None, pl.String))):
-        kept = places.filter(recommendable(frame, RecommendableSettings()))
+        kept = places.filter(recommendable(frame, ListSettings()))
         assert not kept["category"].str.contains("Airport|Station|Subway|Office$|School|Hospital|Road").any()
         leisure = pl.col("category_path").str.contains("^(Food|Nightlife|Arts)")
         assert kept.filter(leisure).height == places.filter(leisure).height

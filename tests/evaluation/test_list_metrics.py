@@ -63,3 +63,12 @@ def test_distance_is_the_median_over_a_list_of_the_way_to_the_nearest_known_plac
             assert found[q] == pytest.approx(np.median(distance_km(xyz[listed, None], xyz[own]).min(axis=1)))
         else:
             assert np.isnan(found[q])
+
+
+def test_novelty_diversity_and_concentration_match_their_definitions():
+    lists, visitors = np.array([[0, 1], [0, 2], [0, 1]], np.int32), np.array([7, 3, 1, 0], np.float32)
+    assert list_metrics.novelty(lists, visitors, 7).tolist() == [0.5, 1, 0.5]
+    assert list_metrics.distinct_categories(lists, np.array([4, 4, 2, -1])).tolist() == [1, 2, 1]
+    exposure = np.array([3, 2, 1, 0])
+    gini = np.abs(exposure[:, None] - exposure).mean() / (2 * exposure.mean())
+    assert list_metrics.gini_shares(lists, 4).mean() == pytest.approx(gini)

@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from poi_assets.data.recommendable import ListSettings
 from poi_assets.evaluation.evaluate import evaluate
 from poi_assets.evaluation.evaluation_set import EvaluationSet
 from poi_assets.evaluation.measures import Measure
@@ -195,3 +196,22 @@ def test_a_trail_query_is_a_trajectorys_last_checkin_told_all_before_it():
     result = evaluate(Alphabetical(split.data), split, "trainval", settings)
     assert result.value(Measure("trail", "mrr", 100)) == pytest.approx(1 / 3)
     assert [result.value(Measure("trail_timed", "hit", k)) for k in (1, 5)] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("rule", "in_evaluation", "precision"),
+    [("temporal", True, 0.2), ("temporal", False, 0.4), ("given", True, 0.4)],
+)
+def test_discover_counts_only_what_could_be_suggested_except_on_a_benchmark(rule, in_evaluation, precision):
+    times = [datetime(2020, 1, 1) + timedelta(hours=hour) for hour in range(10)]
+    parts = ["train"] * 8 + ["test"] * 2
+    checkins = pl.DataFrame(
+        {"user_id": "u", "poi_id": list("hhhhhhhhab"), "local_time": times, "part": parts}
+    )
+    pois = pl.DataFrame({"poi_id": list(PLACES), "category": ["Airport", *["Bar"] * 7]})
+    split = split_of(
+        checkins, pois, split=rule, part="trainval", lists=ListSettings(in_evaluation=in_evaluation)
+    )
+    result = scored(split, "discover")
+    assert result.value(Measure("discover", "precision", 5)) == pytest.approx(precision)
+    assert result.value(Measure("discover", "ndcg", 5)) == pytest.approx(1)

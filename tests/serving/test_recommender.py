@@ -51,9 +51,10 @@ def test_pages_join_up_into_the_whole_catalogue(recommender, model):
 
 @every_model
 def test_excluded_places_give_way_and_candidates_keep_their_order(recommender, model):
-    best = ids(recommender.recommend(USER, n=15, model=model))
-    assert ids(recommender.recommend(USER, exclude=[*best[:5], "never heard of"], model=model)) == best[5:]
-    assert ids(recommender.recommend(USER, candidates=best[::-3], model=model)) == best[::-3][::-1]
+    asked = {"model": model, "revisits": True}  # where no cap reorders the list
+    best = ids(recommender.recommend(USER, n=15, **asked))
+    assert ids(recommender.recommend(USER, exclude=[*best[:5], "never heard of"], **asked)) == best[5:]
+    assert ids(recommender.recommend(USER, candidates=best[::-3], **asked)) == best[::-3][::-1]
     assert recommender.recommend(USER, candidates=[], model=model).is_empty()
 
 

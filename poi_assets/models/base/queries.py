@@ -28,6 +28,9 @@ class Queries:
     session: Checkins | None = None
     """Visits that came with the query. The fit has not seen them, so models fold them in."""
 
+    saved: Rows | None = None
+    """Saves that the fit has not seen."""
+
     @staticmethod
     def of(data: Dataset, user: Ints, time: Longs | None = None, revisits: bool = False) -> "Queries":
         time = np.full(len(user), NO_TIME) if time is None else np.array(time, np.int64)
@@ -50,6 +53,7 @@ class Queries:
             time=self.time[rows],
             point=None if self.point is None else self.point[rows],
             session=None if self.session is None else self.session.take(rows),
+            saved=None if self.saved is None else self.saved.take(rows),
         )
 
     @cached_property
@@ -81,11 +85,14 @@ class Queries:
         return known if self.session is None else known.plus(self.session.totals())
 
     @cached_property
+    def saves(self) -> Rows:
+        known = self.data.saves.take(self.user)
+        return known if self.saved is None else known.plus(self.saved)
+
+    @cached_property
     def taste(self) -> Rows:
         """Visits and saves."""
-        return (
-            self.visits.plus(self.data.saves.take(self.user)) if len(self.data.saves.indices) else self.visits
-        )
+        return self.visits.plus(self.saves) if self.saved or len(self.data.saves.indices) else self.visits
 
     @cached_property
     def friends(self) -> Rows:

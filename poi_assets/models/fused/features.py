@@ -159,8 +159,7 @@ def _trail(pairs: Shortlist) -> Values:
 
 
 def _saved(pairs: Shortlist) -> Values:
-    saves = pairs.sources.data.saves
-    return lookup(saves.take(pairs.queries.user), pairs.candidates)[None] if len(saves.indices) else None
+    return lookup(pairs.queries.saves, pairs.candidates)[None]
 
 
 BLOCKS: list[tuple[dict[str, str], Callable[[Shortlist], Values]]] = [

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from poi_assets.data.dataset import Dataset
+from poi_assets.data.times import TRIP_GAP
+from poi_assets.data.transitions import count_transitions, steps
 from poi_assets.kernels import Floats, Ints, Rows
 from poi_assets.kernels.sparse import normalised, unweighted
 from poi_assets.kernels.sphere import EARTH_RADIUS_KM
 from poi_assets.kernels.topk import largest_per_row
-from poi_assets.models.baselines.markov import count_transitions, steps
 from poi_assets.models.fused.graph import low_pass, similar_places
 from poi_assets.models.fused.settings import SignalSettings
 from poi_assets.models.fused.timeline import Timeline, fit_timeline
@@ -22,7 +23,6 @@ GROUPINGS = ("block", "district", "town", "region", "category")
 GROUP_TOP_PLACES = 24
 FILTER_FLOATS = 48_000_000
 NEIGHBOUR_ENTRIES = 24_000_000
-TRIP_SECONDS = 6 * 3600
 
 
 class Graph(NamedTuple):
@@ -101,7 +101,7 @@ def _graph(data: Dataset, settings: SignalSettings) -> Graph:
     breadth = np.bincount(shared.owners, rarity[shared.indices], data.n_users).astype(np.float32)
     neighbours = max(4, min(settings.neighbours, NEIGHBOUR_ENTRIES // data.n_pois))
     similar = similar_places(places, visitors, neighbours)
-    moves = count_transitions(data)
+    moves = count_transitions(data.shared_checkins, data.n_pois)
     onward, backward = (largest_per_row(rows, neighbours) for rows in (moves, moves.transposed(data.n_pois)))
     return Graph(places, visitors, rarity, breadth, similar, _same_trip(data, neighbours), onward, backward)
 
@@ -117,7 +117,7 @@ def _category_steps(data: Dataset, onward: Rows) -> Rows:
 def _same_trip(data: Dataset, neighbours: int) -> Rows:
     """For each place, the share of its visitors who went straight to or from another."""
     checkins = data.shared_checkins
-    poi, at = checkins.poi, steps(checkins, TRIP_SECONDS)
+    poi, at = checkins.poi, steps(checkins, TRIP_GAP)
     at = at[poi[at] != poi[at + 1]]
     here, there = poi[at], poi[at + 1]
     pairs = Rows.from_pairs(np.concatenate([here, there]), np.concatenate([there, here]), data.n_pois)

@@ -25,8 +25,8 @@ CHANNELS = {  # name: (family, weight in the retrieval score)
     "nearby": ("geography", 0.7),
     "in_category": ("category", 0.1),
     "same_trip": ("time", 0.2),
-    "next_stop": ("trail", 1.0),
-    "previous_stop": ("trail", 0.5),
+    "next_stop": ("trail", 3.0),
+    "previous_stop": ("trail", 1.0),
     "stop_after_next": ("trail", 0.3),
 }
 WALK, PEERS, CLOSE_PEERS, CLOSEST_PEER, SIMILAR, VERY_SIMILAR, MOST_SIMILAR, FAVOURITES = range(8)

@@ -16,7 +16,7 @@ from poi_assets.models.tlpmf.shortlist import best_candidates
 from poi_assets.models.topics.interest import Mixtures
 from poi_assets.models.topics.model import Topics
 
-SHORTLIST = 20
+SHORTLIST = 30
 """The places that the first pass over the pool settles."""
 
 COLD_STEP = {"identity": 1e-12, "logistic": 1e-3}

@@ -144,7 +144,7 @@ def _tables(train: Split, eval_set: EvaluationSet) -> dict[str, pl.DataFrame]:
         "train.csv": visits(seen.with_columns(user_id.gather(data.checkins.owners))),
         "validation.csv": visits(train.validation.checkins),
         "pois.csv": data.pois.select(
-            *("poi_id", "name", "lat", "lon", "category", "category_path"),
+            *("poi_id", "name", "lat", "lon", "category", "category_path", "recommendable"),
             pl.col("tags").list.join(", "),
             region=pl.Series(data.region_names).gather(data.region),
         ),

@@ -7,6 +7,7 @@ from poi_assets.data.dataset import Split
 from poi_assets.data.health import Health, data_age, examine
 from poi_assets.data.prepare import split_tables
 from poi_assets.data.privacy import PrivacySettings, explanations
+from poi_assets.data.recommendable import ListSettings, commonest
 from poi_assets.data.settings import EventSettings, FilterSettings, Portion, SplitSettings
 from poi_assets.pipeline.planning.stage import Notes, stage
 from poi_assets.store import artifacts, current, warehouse
@@ -84,6 +85,12 @@ def describe_split(split: Split, filters: FilterSettings) -> Notes:
     ]
     if split.rule == "full":
         warnings += explanations(split.hidden, data.privacy)
+        if (left_out := data.pois.filter(~pl.col("recommendable"), ~data.private)).height:
+            kinds = commonest(left_out["category"])
+            warnings.append(
+                f"{left_out.height:,} places are not offered as discoveries ({kinds}); "
+                "`include` under [lists], or a recommendable column, brings them back"
+            )
     previews = {"most_visited": places, "regions": regions.sort("pois", "region", descending=True).head(10)}
     return Notes(counts, previews=previews, warnings=warnings)
 
@@ -113,6 +120,7 @@ def filtered_dataset(
     events: EventSettings,
     filters: FilterSettings,
     privacy: PrivacySettings,
+    lists: ListSettings,
     settings: SplitSettings,
     checked: Health,
     dataset: DatasetHome,
@@ -121,5 +129,5 @@ def filtered_dataset(
     with warehouse.read(dataset) as database:
         facts = warehouse.facts_of(database)
         return split_tables(
-            database, facts.parts, facts.rating_scale, portion, events, filters, privacy, settings
+            database, facts.parts, facts.rating_scale, portion, events, filters, privacy, lists, settings
         )

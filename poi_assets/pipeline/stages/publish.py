@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from poi_assets.data.recommendable import commonest
 from poi_assets.data.settings import Portion
 from poi_assets.errors import Unsupported
 from poi_assets.evaluation.boards import boards_of
@@ -88,13 +89,15 @@ def published_model(study: Study, full_fits: dict, dataset: DatasetHome) -> Deci
 class Recommendations:
     lists: pl.DataFrame
     """user_id, rank, poi_id, score"""
+    categories: str
+    """The commonest among the listed places, if they have any."""
 
 
 def describe_lists(output: Recommendations) -> Notes:
     lists = output.lists
-    return Notes(
-        {"rows": len(lists), "users": lists["user_id"].n_unique(), "pois": lists["poi_id"].n_unique()}
-    )
+    counts = {"rows": len(lists), "users": lists["user_id"].n_unique(), "pois": lists["poi_id"].n_unique()}
+    filled = f"the lists are filled by {output.categories}; `exclude` under [lists] leaves a category out"
+    return Notes(counts, warnings=[filled] if output.categories else [])
 
 
 def no_list_repeats_a_place(output: Recommendations) -> bool:
@@ -105,4 +108,7 @@ def no_list_repeats_a_place(output: Recommendations) -> bool:
 @stage(group="serving", describe=describe_lists, checks=[no_list_repeats_a_place])
 def recommendations(model: Model, dataset: DatasetHome) -> Recommendations:
     """Every user's best new places from the model being served, as Parquet."""
-    return Recommendations(every_list(model, LIST_LENGTH, read_restrictions(dataset, model.data)))
+    rules = read_restrictions(dataset, model.data)
+    lists = every_list(model, LIST_LENGTH, rules)
+    categories = lists.join(rules.descriptions.places, on="poi_id")["category"]
+    return Recommendations(lists, commonest(categories) if categories.count() else "")

@@ -1,6 +1,7 @@
 """Queries from HTTP requests, and answers as responses."""
 
 from collections.abc import Callable, Coroutine
+from datetime import datetime
 from typing import Any, get_type_hints
 
 from fastapi import HTTPException, Request, Response
@@ -25,6 +26,7 @@ class Recommendation(BaseModel):
     distance_km: float | None
     score: float
     reasons: list[str]
+    open_until: datetime | None
 
 
 class Outcome(BaseModel):

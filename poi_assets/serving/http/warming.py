@@ -27,10 +27,13 @@ def warm(served: ServedModel) -> None:
     _page_in(served.model)
     served.index.warm()
     data, rules = served.data, served.restrictions.now()
+    rules.descriptions.warm()
     user = next((user for user in served.index.users if not rules.forgotten(user)), None)
     located = np.isfinite(data.xyz[:, 0]) | (not data.has_positions)
-    place = int(np.argmax(np.where(rules.private, -2, np.where(located, data.visitor_counts, -1))))
-    poi, _, _, lat, lon = served.index.places.row(place)
+    place = int(
+        np.argmax(np.where(rules.private[: data.n_pois], -2, np.where(located, data.visitor_counts, -1)))
+    )
+    poi, _, _, lat, lon = rules.descriptions.places.row(place)
     for who in ({"user": user}, {"user": user, "visited": [poi]}, {"visited": [poi]}, {}):
         for how in ({}, {"lat": lat, "lon": lon, "at": "now", "revisits": True}, {"candidates": [poi]}):
             served.recommend(Query.of(who | how))

@@ -17,11 +17,11 @@ QUARTER_HOUR = 900
 
 def local_time(at: datetime | None, index: CatalogueIndex, where: tuple[float, float] | int) -> int:
     """Wall-clock seconds since 1970, as check-ins have them, at a latitude and longitude or at a POI."""
-    if at is None or not index.data.has_times:
+    if at is None:
         return NO_TIME
     if at.tzinfo and (zone := _zone(index, where)):
         instant = math.floor(at.timestamp())
-        return instant + _offset_seconds(zone, instant - instant % QUARTER_HOUR)
+        return instant + offset_seconds(zone, instant - instant % QUARTER_HOUR)
     return (at.replace(tzinfo=None) - EPOCH) // timedelta(seconds=1)
 
 
@@ -31,7 +31,7 @@ def _calendar() -> DuckDBPyConnection:
 
 
 @lru_cache(maxsize=4096)
-def _offset_seconds(zone: str, instant: int) -> int:
+def offset_seconds(zone: str, instant: int) -> int:
     """How far a zone's clocks are ahead of UTC. DuckDB says, as it does for check-ins that are imported."""
     query = "SELECT epoch(timezone($zone, to_timestamp($instant)))::BIGINT - $instant"
     with _calendar().cursor() as cursor:

@@ -13,7 +13,7 @@ from poi_assets.data.times import NO_TIME
 from poi_assets.errors import UserError
 from poi_assets.kernels import Ints, Longs
 from poi_assets.serving.lists.catalogue_index import CatalogueIndex
-from poi_assets.serving.lists.local_time import QUARTER_HOUR, _offset_seconds
+from poi_assets.serving.lists.local_time import QUARTER_HOUR, offset_seconds
 from poi_assets.serving.lists.restrictions import LiveRestrictions
 from poi_assets.store.events import MICROSECONDS, Event, event_store
 
@@ -93,5 +93,5 @@ class RecentEvents:
         elif event.is_utc and (
             zone := self._index.data.pois.item(place, "timezone") or self._index.main_zone
         ):
-            time += _offset_seconds(zone, time - time % QUARTER_HOUR)
+            time += offset_seconds(zone, time - time % QUARTER_HOUR)
         return place, time, kind

@@ -1,26 +1,32 @@
-"""What the warehouse forbids now, whichever model is live: closed places, private ones, erased users."""
+"""What the warehouse says now, whichever model is live: changed, closed, private places; erased users."""
 
 import threading
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import polars as pl
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.data.privacy import stored_private_places
 from poi_assets.kernels import Bools
-from poi_assets.serving.lists.catalogue_index import DESCRIPTION, CatalogueIndex
+from poi_assets.ranking.suggestions import Selection, discoveries
+from poi_assets.serving.lists.descriptions import Descriptions, updated_catalogue
 from poi_assets.serving.lists.unseen import UnseenCheckins
 from poi_assets.store import warehouse
 from poi_assets.store.files import Stamp, stamp
 from poi_assets.store.home import DatasetHome
+from poi_assets.store.sql import statement
 from poi_assets.store.warehouse import Forgotten
 
 
 @dataclass(frozen=True, eq=False)
 class Restrictions:
-    """Masks over one fit's POIs, and a test for erased users."""
+    """The catalogue as it is now, masks over its POIs, and a test for erased users."""
 
+    descriptions: Descriptions
+    changes: pl.DataFrame
+    """The places that have changed, or been added, since the fit."""
     closed: Bools
     """Marked closed, or no longer in the catalogue."""
     private: Bools
@@ -29,26 +35,41 @@ class Restrictions:
     unseen: UnseenCheckins
     """Read with them, so that both are of one version of the warehouse."""
 
+    @cached_property
+    def discoveries(self) -> Selection:
+        return discoveries(self.descriptions.catalogue, self.private, self.closed)
 
-def read_restrictions(dataset: DatasetHome, data: Dataset, fitted: datetime | None = None) -> Restrictions:
-    ids = data.pois["poi_id"]
+
+def read_restrictions(
+    dataset: DatasetHome, data: Dataset, fitted: datetime | None = None, last: Restrictions | None = None
+) -> Restrictions:
+    """The indexes of the `last` that were read are kept, unless a place has changed."""
     with warehouse.read(dataset) as connection:
         listed = connection.sql("SELECT poi_id FROM pois WHERE NOT closed").pl()
-        hidden = stored_private_places(connection, data.privacy, ids.filter(data.well_known))
+        hidden = stored_private_places(connection, data.privacy, data.pois["poi_id"].filter(data.well_known))
         unseen = UnseenCheckins(connection, fitted)
-    hashes = ids.hash()  # matched several times as fast as the ids themselves
+        connection.register("fitted", data.digests)
+        changes = connection.sql(statement("filter/catalogue")).join(
+            connection.view("fitted"), "digest", "anti"
+        )
+        changed = changes.order("poi_id").pl()
+    unchanged = last and last.changes["digest"].equals(changed["digest"])
+    descriptions = last.descriptions if last and unchanged else Descriptions(updated_catalogue(data, changed))
+    hashes = descriptions.pois["poi_id"].hash()  # matched several times as fast as the ids themselves
 
     def among(places: pl.DataFrame) -> Bools:
-        return hashes.is_in(places["poi_id"].hash().implode()).to_numpy()
+        return hashes.is_in(places["poi_id"].hash().implode()).to_numpy(writable=True)
 
-    return Restrictions(~among(listed), among(hidden) | data.private, warehouse.forgotten(dataset), unseen)
+    private = among(hidden)
+    private[: data.n_pois] |= data.private
+    return Restrictions(descriptions, changed, ~among(listed), private, warehouse.forgotten(dataset), unseen)
 
 
 class LiveRestrictions:
-    """A fit's restrictions, read again whenever the files behind them have changed. Its index follows too."""
+    """A fit's restrictions, read again whenever the files behind them have changed."""
 
-    def __init__(self, dataset: DatasetHome, index: CatalogueIndex, fitted: datetime) -> None:
-        self.dataset, self._index, self._fitted = dataset, index, fitted
+    def __init__(self, dataset: DatasetHome, data: Dataset, fitted: datetime) -> None:
+        self.dataset, self._data, self._fitted = dataset, data, fitted
         self._files = str(dataset.warehouse), str(dataset.root / "forgotten.json")
         self._lock = threading.Lock()
         self._read: tuple[tuple[Stamp, ...], Restrictions] | None = None
@@ -67,8 +88,8 @@ class LiveRestrictions:
         with self._lock:
             stamps = self.version()  # taken first, so that no change is missed
             if not self._read or self._read[0] != stamps:
-                if self._read or self.dataset.warehouse.stat().st_mtime > self._fitted.timestamp():
-                    with warehouse.read(self.dataset) as connection:
-                        self._index.follow(connection.table("pois").select(*DESCRIPTION).pl())
-                self._read = stamps, read_restrictions(self.dataset, self._index.data, self._fitted)
+                self._read = (
+                    stamps,
+                    read_restrictions(self.dataset, self._data, self._fitted, self._read and self._read[1]),
+                )
             return self._read[1]

@@ -37,7 +37,7 @@ def _parsed(visited: list[str | Visit], index: CatalogueIndex) -> Iterator[tuple
 def stays(visited: list[str | Visit], index: CatalogueIndex) -> list[Stay]:
     """The visits to places that the catalogue has, each in the time of its place."""
     known = ((index.pois[poi_id], at) for poi_id, at in _parsed(visited, index) if poi_id in index.pois)
-    return [(poi, local_time(at, index, poi)) for poi, at in known]
+    return [(poi, local_time(at if index.data.has_times else None, index, poi)) for poi, at in known]
 
 
 def session(asked: Queries, visits: list[Stay]) -> Checkins:

@@ -6,20 +6,17 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from poi_assets.data.highlights import MIN_PEOPLE
 from poi_assets.kernels import Floats, Ints, Rows
 from poi_assets.kernels.sphere import distance_km
 from poi_assets.models.base import Candidates, Model, Queries
 from poi_assets.models.base.scoring import lookup
-from poi_assets.serving.lists.reasons import MAX_REASONS, MIN_PEOPLE, WALK_M, metres
+from poi_assets.ranking.catalogue import Catalogue
+from poi_assets.ranking.new_places import LABELS
+from poi_assets.serving.lists.reasons import MAX_REASONS, WALK_M, metres
 
 VISITORS_READ = 2_000
 WORDS, NEARNESS, HALF_KM = 0.5, 0.1, 2.0
-
-LABELS = pl.concat_list(
-    pl.col("category"),
-    pl.col("category_path").fill_null("").str.split(">"),
-    pl.col("tags").fill_null([]),
-).list.set_difference([None, ""])
 
 
 @dataclass(frozen=True)
@@ -27,6 +24,7 @@ class SimilarPlaces(Model):
     """Scores the candidates of a single query by their likeness to one place."""
 
     place: int
+    catalogue: Catalogue
 
     @cached_property
     def _people(self) -> Ints:
@@ -42,10 +40,10 @@ class SimilarPlaces(Model):
 
     @cached_property
     def _labels(self) -> list[str]:
-        return self.data.words[[self.place]].select(LABELS).item().to_list()
+        return self.catalogue.words[[self.place]].select(LABELS).item().to_list()
 
     def _km(self, poi: Ints) -> Floats:
-        return distance_km(self.data.xyz[poi], self.data.xyz[self.place]).astype(np.float32)
+        return distance_km(self.catalogue.xyz[poi], self.catalogue.xyz[self.place]).astype(np.float32)
 
     def score(self, queries: Queries, candidates: Candidates) -> Floats:
         poi = candidates.poi
@@ -53,7 +51,7 @@ class SimilarPlaces(Model):
         cosine = lookup(self._shared, candidates) / np.sqrt(
             np.maximum(self.data.visitor_counts[poi] * sampled, 1)
         )
-        labels = self.data.words[poi].select(LABELS).to_series()
+        labels = self.catalogue.words[poi].select(LABELS).to_series()
         common = labels.list.eval(pl.element().is_in(self._labels)).list.sum().to_numpy()
         jaccard = common / np.maximum(labels.list.len().to_numpy() + len(self._labels) - common, 1)
         near = np.nan_to_num(HALF_KM / (HALF_KM + self._km(poi)))
@@ -61,7 +59,7 @@ class SimilarPlaces(Model):
 
     def reasons(self, poi: Ints) -> list[list[str]]:
         shared = dict(zip(self._shared.indices.tolist(), self._shared.values.tolist(), strict=True))
-        labels = self.data.words[poi].select("category", LABELS.alias("labels")).iter_rows()
+        labels = self.catalogue.words[poi].select("category", LABELS.alias("labels")).iter_rows()
         lists = []
         for place, km, (category, own) in zip(poi.tolist(), self._km(poi).tolist(), labels, strict=True):
             common = [word for word in (category, *own) if word in self._labels]

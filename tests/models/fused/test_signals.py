@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from poi_assets.data.times import DAY, hours_of_week
+from poi_assets.data.transitions import count_transitions
 from poi_assets.kernels import Rows
 from poi_assets.kernels.sphere import distance_km
 from poi_assets.models.base import Candidates, Queries
-from poi_assets.models.baselines.markov import count_transitions
 from poi_assets.models.fused.features import FEATURES
 from poi_assets.models.fused.graph import low_pass, similar_places
 from poi_assets.models.fused.retrieval import MAX_PEERS
@@ -128,6 +128,6 @@ def test_the_trail_is_weighed_by_what_came_before_each_checkin(fused, features):
         np.testing.assert_allclose(features[f"own_after_{name}"], expected, atol=1e-5)
     km = distance_km(data.xyz, data.xyz[last])
     np.testing.assert_allclose(features["km_from_here"][km >= 0], np.maximum(km[km >= 0], 0.05), rtol=1e-3)
-    moves = count_transitions(data).to_scipy(data.n_pois).toarray()
+    moves = count_transitions(data.shared_checkins, data.n_pois).to_scipy(data.n_pois).toarray()
     np.testing.assert_array_equal(features["next_stop"], moves[last])
     np.testing.assert_array_equal(features["previous_stop"], moves[:, last])

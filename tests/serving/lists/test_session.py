@@ -21,7 +21,7 @@ def places(recommender):
 
 def session_of(recommender, visited, **options):
     served = recommender.served()
-    asked = served.model_query(Query.of({"visited": visited} | options), served.restrictions.now()).session
+    asked = served.request(Query.of({"visited": visited} | options), served.restrictions.now()).asked.session
     return asked and list(zip(served.data.pois["poi_id"].gather(asked.poi), asked.time.tolist(), strict=True))
 
 
