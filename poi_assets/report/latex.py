@@ -194,7 +194,7 @@ def as_latex(table: Table) -> str:
         [rf"\caption{{{escaped(table.caption)}}}"],
         itertools.repeat(r"\addtocounter{table}{-1}\caption[]{Continued.}"),
     )
-    style = rf"\centering\fontsize{{8}}{{{LINE}}}\selectfont\setlength{{\tabcolsep}}{{{PADDING}pt}}"
+    style = rf"\smallskip\centering\fontsize{{8}}{{{LINE}}}\selectfont\setlength{{\tabcolsep}}{{{PADDING}pt}}"
     lines = []
     for caption, held in zip(captions, _floats(panels, room), strict=False):
         body = "\n\\par\\medskip\n".join(_tabular(panels[index], rows) for index, rows in held.items())
