@@ -3,7 +3,7 @@
 import re
 import shutil
 from dataclasses import replace
-from urllib.parse import parse_qs, parse_qsl, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlencode, urlsplit
 
 import httpx
 import polars as pl
@@ -293,6 +293,8 @@ def test_a_stop_takes_the_time_which_moves_on_an_hour(page, address, recommender
         page.locator("#lists .step").first.click()
     expected = {"visited": [f"{first}@2024-03-01T23:30"], "at": "2024-03-02 00:30", "revisits": "true"}
     assert asked.value.post_data_json == expected
+    expect(page.locator("#trail li")).to_contain_text("23:30")
+    expect(page.locator("#lists strong")).to_have_text(names(recommender, **expected))
 
 
 def test_an_option_is_sent_only_once_it_is_set(page):
@@ -317,6 +319,15 @@ def test_an_option_is_sent_only_once_it_is_set(page):
     }
     page.get_by_label("Remove Diner").click()
     assert query_of(page)["category"] == ["Bar"]
+
+
+def test_the_options_give_the_list_that_python_gives(page, address, recommender):
+    options = {"category": ["Diner", "<b Club"], "exclude_category": "Werkstatt", "max_per_brand": 0}
+    options |= {"open_only": "false", "all_places": "true"}
+    visit(page, address, urlencode(options, doseq=True))
+    expect(page.locator("#lists strong")).to_have_text(names(recommender, **options))
+    expect(page.locator("#lists")).to_contain_text("Early bird")
+    expect(page.locator("#lists")).to_contain_text(SCRIPT)
 
 
 def test_a_result_says_until_when_it_is_open(page):

@@ -6,6 +6,8 @@ const DOUBLE_CLICK_MS = 350;
 const REACH_PX = 24;
 const STREET_ZOOM = 11;
 const USUAL_PLACES = 10;
+// Leaflet stacks markers by their height on the screen, so ranks must be more than a pin apart to decide.
+const [Z_TOP, Z_STEP] = [40_000, 30];
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
 const located = (places) => places.filter((place) => place.lat != null);
@@ -122,15 +124,15 @@ export function drawAnswer({ here, radiusKm, history = [], path = [], trail = []
     L.marker(spot(last), { icon, keyboard: false, bubblingMouseEvents: true }).bindTooltip(() => card(last)).addTo(answer);
   }
   drawSteps(located(trail), "trail");
-  trail.forEach((stop, i) => stop.lat != null && drawPin(stop, stopLabel(i), "stop", [12, 26], 1500));
+  trail.forEach((stop, i) => stop.lat != null && drawPin(stop, stopLabel(i), "stop", [12, 26], Z_TOP));
   for (const { side, places } of lists) {
     // Two lists often share a place, so their pins stand either side of it.
     const anchor = [lists.length === 1 ? 12 : side === "first" ? 22 : 2, 12];
-    for (const place of located(places)) drawPin(place, `${place.rank}`, side, anchor, 1000 - place.rank);
+    for (const place of located(places)) drawPin(place, `${place.rank}`, side, anchor, Z_TOP - Z_STEP * place.rank);
   }
   if (here) {
     const icon = L.divIcon({ className: "here", iconSize: [18, 18] });
-    L.marker(here, { icon, interactive: false, keyboard: false, zIndexOffset: 2000 }).addTo(answer);
+    L.marker(here, { icon, interactive: false, keyboard: false, zIndexOffset: Z_TOP + Z_STEP }).addTo(answer);
   }
   for (const [key, shown] of Object.entries({ been: history.length, path: path.length, here })) {
     $(`#legend .${key}`).parentNode.hidden = !shown;

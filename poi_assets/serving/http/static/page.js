@@ -95,7 +95,6 @@ async function ask({ name, model, models }, query) {
     ...SINGLE.filter((key) => query.get(key) && (near || key !== "radius_km")).map((key) => [key, query.get(key)]),
     ...SEVERAL.filter((key) => query.has(key)).map((key) => [key, query.getAll(key)]),
   ]);
-  if (asked.category?.length === 1) [asked.category] = asked.category;
   const personal = user || asked.visited;
   // The live model goes unnamed, so that the server chooses it.
   const sides = [query.get("model") || undefined, ...(personal && query.get("compare") ? [query.get("compare")] : [])];
