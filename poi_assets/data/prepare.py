@@ -1,6 +1,7 @@
 """From a warehouse's tables to one part of one split."""
 
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 from duckdb import DuckDBPyConnection
@@ -34,31 +35,36 @@ def _divide(database: DuckDBPyConnection, rule: str, settings: SplitSettings, pa
     [(rows, timed)] = database.execute(
         "SELECT count(*) FILTER (visits > 0), count(instant) FROM kept"
     ).fetchall()
-    seed = {"seed": settings.seed}
+    seed: dict[str, Any] = {"seed": settings.seed}
+    carving = seed | {"validation": 0.1 if settings.validation is None else settings.validation}
     if not rows:
         raise Unsupported("the filters leave no check-ins")
     match rule:
         case "full":
             database.execute(statement("split/full"))
         case "temporal" if timed:
-            database.execute(statement("split/temporal"))
+            database.execute(statement("split/temporal"), settings.cuts())
         case "temporal":
-            database.execute(statement("split/shuffled"), seed)
+            database.execute(statement("split/shuffled"), seed | settings.cuts())
+        case "leave_one_out":
+            database.execute(statement("split/leave_one_out"), seed)
         case "cutoff" if timed:
-            database.execute(statement("split/cutoff"), {"cutoff": settings.cutoff})
+            database.execute(statement("split/cutoff"), {"cutoff": settings.cutoff} | settings.cuts())
         case "trajectories" if timed:
-            database.execute(statement("split/trajectories"), {"gap": TRAJECTORY_GAP})
+            database.execute(
+                statement("split/trajectories"), {"gap": TRAJECTORY_GAP} | settings.cuts(test=0.1)
+            )
             [(rows,)] = database.execute("SELECT count(*) FROM parted WHERE visits > 0").fetchall()
         case "cutoff" | "trajectories":
             raise Unsupported(f"the {rule} split needs times, and the check-ins have none")
         case "given" if "test" in parts:
-            database.execute(statement("split/given"), seed | {"carve": "validation" not in parts})
+            database.execute(statement("split/given"), carving | {"carve": "validation" not in parts})
         case "given":
             raise Unsupported("the given split needs a test part, and the dataset brings none")
         case "random":
-            database.execute(statement("split/random"), seed)
+            database.execute(statement("split/random"), seed | settings.cuts(validation=0.08))
         case _:
-            database.execute(statement("split/fold"), seed | {"fold": int(rule.removeprefix("fold"))})
+            database.execute(statement("split/fold"), carving | {"fold": int(rule.removeprefix("fold"))})
     return rows
 
 

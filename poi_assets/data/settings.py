@@ -1,6 +1,7 @@
 """Which check-ins an experiment uses, and how they are split."""
 
 from datetime import date
+from decimal import Decimal
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -10,6 +11,7 @@ from poi_assets.settings import Settings
 SplitName = Literal[
     "standard",
     "temporal",
+    "leave_one_out",
     "cutoff",
     "trajectories",
     "given",
@@ -93,6 +95,23 @@ class SplitSettings(Settings):
     seed: int = Field(0, ge=0, lt=2**31)
     cutoff: date | None = None
     """The first test day of the `cutoff` split; by default, the last fifth of the check-ins is test."""
+    validation: float | None = Field(None, ge=0, lt=1)
+    test: float | None = Field(None, ge=0, lt=1)
+    """Shares of the check-ins. By default each split has its own."""
+
+    @model_validator(mode="after")
+    def _leaves_some_to_train_on(self) -> Self:
+        if (0.1 if self.validation is None else self.validation) + (
+            0.2 if self.test is None else self.test
+        ) >= 1:
+            raise ValueError("validation and test leave nothing to train on")
+        return self
+
+    def cuts(self, validation: float = 0.1, test: float = 0.2) -> dict[str, Decimal]:
+        """The shares that come before the validation part and before the test part, given their defaults."""
+        before_test = 1 - Decimal(f"{test if self.test is None else self.test:.6f}")
+        share = Decimal(f"{validation if self.validation is None else self.validation:.6f}")
+        return {"validation_from": before_test - share, "test_from": before_test}
 
 
 class Portion(Settings):

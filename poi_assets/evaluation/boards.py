@@ -10,7 +10,7 @@ import polars as pl
 from poi_assets.data.dataset import Split
 from poi_assets.errors import Unsupported
 from poi_assets.evaluation.evaluate import Evaluation
-from poi_assets.evaluation.measures import MAIN, Measure
+from poi_assets.evaluation.measures import MAIN, Measure, shown
 from poi_assets.evaluation.statistics import Interval, estimate, intervals, measures_of, pool
 from poi_assets.evaluation.study import External, Result, Study
 
@@ -87,6 +87,11 @@ class Board:
     def tasks(self) -> list[str]:
         """The tasks on which someone has a test result."""
         return list(dict.fromkeys(task for entry in self.entries for task in entry.test.tasks))
+
+    def shown(self, task: str) -> list[Measure]:
+        """The measures beside the main one that someone has a test result for."""
+        wanted = shown(task, self.entries[0].settings.get("evaluation.k", ()))
+        return [m for m in wanted if any(m in entry.test.figures for entry in self.standings(task))]
 
     def asks(self, *tasks: str) -> bool:
         """Whether the experiment asks for any of the tasks, supported or not."""

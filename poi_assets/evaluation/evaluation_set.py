@@ -31,6 +31,7 @@ class TaskQueries:
     """Places to leave out, beyond those that the fit knows the person has visited."""
     among: Ints | None = None
     depth: int = DEPTH
+    """How long the lists must be."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,12 @@ class EvaluationSet:
         data = self.data
         return (data.pois["recommendable"].to_numpy() & ~data.private) | (not data.lists.in_evaluation)
 
+    def cutoffs(self, usual: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted({*usual, *self.settings.k}))
+
+    def depth(self, usual: int = DEPTH) -> int:
+        return max(self.cutoffs((usual,)))
+
     def is_new(self, person: Ints, poi: Ints) -> Bools:
         return ~self.data.visits.take(self.user).holds(person, poi)
 
@@ -141,7 +148,11 @@ class EvaluationSet:
         eligible = np.flatnonzero(truth.sizes).astype(np.int32)
         person = eligible[self.sample(len(eligible), what)]
         queries = Queries.of(self.data, self.user[person], revisits=task == "any_place")
-        return TaskQueries(task, person, queries, among=among), truth.take(person), len(eligible)
+        return (
+            TaskQueries(task, person, queries, among=among, depth=self.depth()),
+            truth.take(person),
+            len(eligible),
+        )
 
     def timed_checkins(self) -> tuple[pl.DataFrame, int]:
         """The check-ins that `next` asks about, flagged if a `first_visit`, and how many there were."""
@@ -159,7 +170,8 @@ class EvaluationSet:
         person = np.empty(len(queries), np.int32)
         person[query] = rows["person"]
         masked = name == "first_visit" and len(self.unseen_history.indices)
-        return TaskQueries(name, person, queries, self.unseen_history.take(person) if masked else None), query
+        banned = self.unseen_history.take(person) if masked else None
+        return TaskQueries(name, person, queries, banned, depth=self.depth()), query
 
     @cached_property
     def since_the_fit(self) -> pl.DataFrame:
@@ -197,7 +209,11 @@ class EvaluationSet:
         earlier = later.between(np.maximum(later.indptr[person[asked]], asked - MAX_CHECKINS), asked)
         time = later.time[asked] if task == "trail_timed" else None
         queries = Queries.of(self.data, self.user[person[asked]], time, revisits=True).after(earlier)
-        return TaskQueries(task, person[asked], queries, depth=TRAIL_DEPTH), later.poi[asked], available
+        return (
+            TaskQueries(task, person[asked], queries, depth=self.depth(TRAIL_DEPTH)),
+            later.poi[asked],
+            available,
+        )
 
     def _totals(self, rows: pl.DataFrame) -> Rows:
         return Rows.from_pairs(rows["person"], rows["poi"], len(self.user), rows["visits"])

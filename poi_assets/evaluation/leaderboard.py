@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from poi_assets.evaluation.boards import CONDITIONS, EXTERNAL, Board, BoardEntry, Scores
-from poi_assets.evaluation.measures import MAIN, METRICS, SHOWN, Measure, headline_measures
+from poi_assets.evaluation.measures import MAIN, METRICS, Measure, headline_measures
 from poi_assets.evaluation.statistics import Gap, asked, combine, compare, estimate, holm
 
 MEAN_PREDICTOR = Measure("rating", "mean_rmse")
@@ -142,7 +142,7 @@ def leaderboard(boards: list[Board]) -> pl.DataFrame:
                 row: dict[str, Any] = {"board": board.name, "split": board.split, "task": task, "rank": rank}
                 row |= {"model": entry.model, "setting": entry.variant, "metric": main.label}
                 row |= scores.figures[main]._asdict() | {"users": asked(scores.users, [main]).height}
-                row |= {m.label: scores.figures[m].value for m in SHOWN[task] if m in scores.figures}
+                row |= {m.label: scores.figures[m].value for m in board.shown(task) if m in scores.figures}
                 row |= {"full_name": full_name(entry, boards)}
                 row |= {"outcome": outcome(result, boards) if rank == 1 else None}
                 if gap := result.to_baseline.get(entry):
@@ -162,7 +162,7 @@ def leaderboard(boards: list[Board]) -> pl.DataFrame:
         | {"users": pl.Int32, "baseline": pl.String}
         | dict.fromkeys(("gap", "gap_low", "gap_high", "relative_gap", "p_value"), pl.Float64)
         | {"full_name": pl.String, "outcome": pl.String, "significant": pl.Boolean, "verdict": pl.String}
-        | {m.label: pl.Float64 for row in rows for m in SHOWN[row["task"]]}
+        | {m.label: pl.Float64 for board in boards for task in board.tasks for m in board.shown(task)}
     )
     return pl.DataFrame(rows, schema=schema)
 

@@ -9,7 +9,7 @@ import polars as pl
 from poi_assets.data.dataset import Dataset
 from poi_assets.evaluation import list_metrics
 from poi_assets.evaluation.evaluation_set import EvaluationSet, TaskQueries
-from poi_assets.evaluation.measures import CUTOFFS, DEPTH, HIT_CUTOFFS, Measure
+from poi_assets.evaluation.measures import CUTOFFS, DEPTH, HIT_CUTOFFS, MAIN, Measure
 from poi_assets.kernels import Bools, Doubles, Ints, Rows
 
 Answer = Callable[[TaskQueries], Ints]
@@ -32,10 +32,12 @@ def score_places(eval_set: EvaluationSet, task: str, answer: Answer) -> QueryMet
     """One list a user, against the places in their held-out part."""
     asked, truth, available = eval_set.place_queries(task)
     lists = answer(asked)
-    values = list_metrics.set_metrics(list_metrics.hits_in(lists, truth), truth.sizes, CUTOFFS)
+    values = list_metrics.set_metrics(
+        list_metrics.hits_in(lists, truth), truth.sizes, eval_set.cutoffs(CUTOFFS)
+    )
     if task == "discover":
         top = np.ascontiguousarray(lists[:, :10])
-        values["tail_recall", DEPTH] = _tail_recall(eval_set.data, lists, truth)
+        values["tail_recall", DEPTH] = _tail_recall(eval_set.data, lists[:, :DEPTH], truth)
         values["coverage", 10] = list_metrics.coverage_shares(top, eval_set.data.n_pois)
         values["novelty", 10] = list_metrics.novelty(top, eval_set.data.visitor_counts, eval_set.data.n_users)
         values["gini", 10] = list_metrics.gini_shares(top, eval_set.data.n_pois)
@@ -57,10 +59,10 @@ def score_next(eval_set: EvaluationSet, answer: Answer) -> QueryMetrics:
         asked, query = eval_set.timed_queries(checkins, name)
         return answer(asked)[query] == checkins["poi"].to_numpy()[:, None]
 
-    values = _one_true_place("next", hits_for(rows, "next"))
+    values = _one_true_place(eval_set, "next", hits_for(rows, "next"))
     if (first := rows["first_visit"].to_numpy()).any():
         hits = hits_for(rows.filter(first), "first_visit")
-        for k in HIT_CUTOFFS:
+        for k in eval_set.cutoffs(HIT_CUTOFFS):
             values[Measure("next", "first_visit_hit", k)] = found = np.full(len(first), np.nan)
             found[first] = hits[:, :k].any(axis=1)
     return QueryMetrics(rows["person"].to_numpy(), values, available)
@@ -69,12 +71,18 @@ def score_next(eval_set: EvaluationSet, answer: Answer) -> QueryMetrics:
 def score_trail(eval_set: EvaluationSet, task: str, answer: Answer) -> QueryMetrics:
     """One list a trajectory, given the visits before its last."""
     asked, truth, available = eval_set.trail_queries(task)
-    return QueryMetrics(asked.person, _one_true_place(task, answer(asked) == truth[:, None]), available)
+    return QueryMetrics(
+        asked.person, _one_true_place(eval_set, task, answer(asked) == truth[:, None]), available
+    )
 
 
-def _one_true_place(task: str, hits: Bools) -> dict[Measure, Doubles]:
-    values = {Measure(task, "hit", k): hits[:, :k].any(axis=1).astype(float) for k in HIT_CUTOFFS}
-    return values | {Measure(task, "mrr", hits.shape[1]): list_metrics.reciprocal_rank(hits)}
+def _one_true_place(eval_set: EvaluationSet, task: str, hits: Bools) -> dict[Measure, Doubles]:
+    values = {MAIN[task]: list_metrics.reciprocal_rank(hits[:, : MAIN[task].k])}
+    for k in eval_set.cutoffs(HIT_CUTOFFS):
+        values[Measure(task, "hit", k)] = hits[:, :k].any(axis=1).astype(float)
+    for k in eval_set.settings.k:
+        values[Measure(task, "ndcg", k)] = hits[:, :k] @ (1 / np.log2(np.arange(k) + 2))
+    return values
 
 
 def _tail_recall(data: Dataset, lists: Ints, truth: Rows) -> Doubles:

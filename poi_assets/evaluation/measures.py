@@ -1,5 +1,6 @@
 """What is measured, and the names of its columns in a frame of per-user results."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import polars as pl
@@ -101,15 +102,21 @@ MAIN = {
 }
 """The measure that ranks the models on each task."""
 
-_PLACES: list[tuple[str, int | None]] = [("precision", 10), ("recall", 10), ("recall", 20)]
-_SHOWN: dict[str, list[tuple[str, int | None]]] = {
+_PLACES = ("precision", 10), ("recall", 10), ("recall", 20), ("novelty", 10), ("categories", 10), ("gini", 10)
+_SHOWN: dict[str, Iterable[tuple[str, int | None]]] = {
     "next": [("hit", 1), ("hit", 10), ("first_visit_hit", 10)],
     **{task: [("hit", k) for k in HIT_CUTOFFS] for task in TRAIL_TASKS},
     "rating": [("mean_rmse", None)],
     "relative_rank": [("hit", 1), ("hit", 50)],
 }
-SHOWN = {task: [Measure(task, *name) for name in _SHOWN.get(task, _PLACES)] for task in MAIN}
-"""What a leaderboard shows beside the main measure."""
+
+
+def shown(task: str, cutoffs: Iterable[int] = ()) -> list[Measure]:
+    """What a leaderboard shows beside the main measure, where it was measured, given an experiment's `k`."""
+    if cutoffs and task not in ("rating", "relative_rank"):
+        wanted = (Measure(task, name, k) for name in ("precision", "recall", "hit", "ndcg") for k in cutoffs)
+        return [measure for measure in wanted if measure != MAIN[task]]
+    return [Measure(task, *name) for name in _SHOWN.get(task, _PLACES)]
 
 
 def headline_measures(tasks: list[str]) -> list[Measure]:

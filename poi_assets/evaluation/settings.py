@@ -1,6 +1,6 @@
 """The `[evaluation]` table of an experiment."""
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -17,6 +17,8 @@ class EvaluationSettings(Settings):
     section: ClassVar[str] = "evaluation"
 
     tasks: tuple[Task, ...] = Field(("discover", "next", "trail"), min_length=1)
+    k: tuple[Annotated[int, Field(ge=1, le=1000)], ...] = Field((), max_length=20)
+    """Further cutoffs for the metrics of ranked lists, which the leaderboard then shows."""
     min_checkins: int = Field(6, ge=1, le=10**9)
     """Users with fewer are trained on, but not scored."""
     max_queries: int = Field(30_000, ge=1, le=10**9)

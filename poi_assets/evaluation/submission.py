@@ -11,10 +11,10 @@ from poi_assets.evaluation.evaluate import Evaluation, collect, score_lists
 from poi_assets.evaluation.evaluation_set import EvaluationSet, TaskQueries
 from poi_assets.evaluation.list_metrics import hits_in
 from poi_assets.evaluation.lists import QueryMetrics
-from poi_assets.evaluation.measures import DEPTH
+from poi_assets.evaluation.measures import TRAIL_TASKS
 from poi_assets.kernels import Ints
 
-LIST_TASKS = ("discover", "next", "any_place", "cold_start")
+LIST_TASKS = ("discover", "next", "any_place", "cold_start", *TRAIL_TASKS)
 DECIMAL_COMMA = r"^-?0,|,(\d{1,2}|\d{4,})($|[eE])"
 """A comma that cannot be separating thousands."""
 CHANCE_HITS = 15
@@ -29,8 +29,11 @@ def _keys(asked: TaskQueries) -> pl.DataFrame:
     return pl.DataFrame({"person": asked.person, "time": asked.queries.time}).with_row_index("row")
 
 
-def queries_of(eval_set: EvaluationSet) -> pl.DataFrame:
-    """query_id, task, user_id, local_time, person and time of every list that is asked for."""
+def _query_id(eval_set: EvaluationSet) -> pl.Expr:
+    return pl.format("{}-{}-{}", "task", "row", pl.lit(eval_set.digest)).alias("query_id")
+
+
+def _asked(eval_set: EvaluationSet) -> dict[str, TaskQueries]:
     asked: dict[str, TaskQueries] = {}
     for task in eval_set.settings.tasks:
         with suppress(Unsupported):
@@ -39,14 +42,37 @@ def queries_of(eval_set: EvaluationSet) -> pl.DataFrame:
                 asked[task] = asked["first_visit"] = eval_set.timed_queries(
                     eval_set.timed_checkins()[0], task
                 )[0]
+            elif task in TRAIL_TASKS:
+                asked[task] = eval_set.trail_queries(task)[0]
             elif task in LIST_TASKS:
                 asked[task] = eval_set.place_queries(task)[0]
     if not asked:
         raise UserError("This experiment asks for no ranked lists on this data, so there are none to score.")
-    rows = pl.concat(_keys(one).with_columns(task=pl.lit(name)) for name, one in asked.items())
-    query_id = pl.format("{}-{}-{}", "task", "row", pl.lit(eval_set.digest)).alias("query_id")
+    return asked
+
+
+def queries_of(eval_set: EvaluationSet) -> pl.DataFrame:
+    """query_id, task, user_id, local_time, person, time and row of every list that is asked for."""
+    rows = pl.concat(_keys(one).with_columns(task=pl.lit(name)) for name, one in _asked(eval_set).items())
     user_id = eval_set.people["user_id"].gather(rows["person"])
-    return rows.select(query_id, "task", user_id, local_time(pl.col("time")), "person", "time")
+    return rows.select(
+        _query_id(eval_set), "task", user_id, local_time(pl.col("time")), "person", "time", "row"
+    )
+
+
+def trails_of(eval_set: EvaluationSet) -> pl.DataFrame | None:
+    """query_id, poi_id and local_time of the visits that come with the trail queries, oldest first."""
+    sessions = [
+        pl.DataFrame({"task": task, "row": visits.owners, "poi": visits.poi, "time": visits.time})
+        for task, asked in _asked(eval_set).items()
+        if (visits := asked.queries.session)
+    ]
+    if not sessions:
+        return None
+    rows = pl.concat(sessions)
+    return rows.select(
+        _query_id(eval_set), eval_set.data.pois["poi_id"].gather(rows["poi"]), local_time(pl.col("time"))
+    )
 
 
 def score_submission(eval_set: EvaluationSet, lines: pl.DataFrame, source: str) -> Evaluation:
@@ -54,7 +80,9 @@ def score_submission(eval_set: EvaluationSet, lines: pl.DataFrame, source: str) 
     entries = _entries(eval_set, lines, source)
 
     def answer(asked: TaskQueries) -> Ints:
-        own = entries.filter(task=asked.name).join(_keys(asked), ["person", "time"], maintain_order="left")
+        own = entries.filter(task=asked.name)
+        if asked.name == "first_visit":  # only some of those that were handed out are scored
+            own = own.drop("row").join(_keys(asked), ["person", "time"], maintain_order="left")
         row, poi = own["row"].to_numpy().astype(np.int32), own["poi"].to_numpy()
         visited = asked.queries.visits.holds(row, poi)
         if not asked.queries.revisits:
@@ -67,9 +95,9 @@ def score_submission(eval_set: EvaluationSet, lines: pl.DataFrame, source: str) 
         allowed = eval_set.discoverable[poi] | (asked.name != "discover")
         shown = own.filter((visited | ~eval_set.data.private[poi]) & allowed)  # as for every other model
         top = shown.with_columns(position=pl.int_range(pl.len()).over("row")).filter(
-            pl.col("position") < DEPTH
+            pl.col("position") < asked.depth
         )
-        lists = np.full((len(asked.person), DEPTH), -1, np.int32)
+        lists = np.full((len(asked.person), asked.depth), -1, np.int32)
         lists[top["row"].to_numpy(), top["position"].to_numpy()] = top["poi"].to_numpy()
         return lists
 
@@ -131,7 +159,7 @@ def _entries(eval_set: EvaluationSet, lines: pl.DataFrame, source: str) -> pl.Da
             lines.filter(~pl.struct(key, column).is_first_distinct()), source, f"its list has {shown} twice"
         )
     return (
-        lines.join(queries.select(key, "task", "person", "time"), on=key)
+        lines.join(queries.select(key, "task", "person", "time", "row"), on=key)
         .join(places.to_frame().with_row_index("poi").cast({"poi": pl.Int32}), on="poi_id")
         .sort("order", "poi", descending=[order == "score", False])
     )

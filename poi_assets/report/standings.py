@@ -4,7 +4,7 @@ from functools import partial
 
 from poi_assets.evaluation.boards import Board, BoardEntry
 from poi_assets.evaluation.leaderboard import MEAN, MEAN_PREDICTOR, contest, full_name, outcome
-from poi_assets.evaluation.measures import MAIN, SHOWN, Measure
+from poi_assets.evaluation.measures import MAIN, Measure
 from poi_assets.evaluation.statistics import asked
 from poi_assets.report.blocks import (
     TASKS,
@@ -94,7 +94,7 @@ def setting(board: Board, entry: BoardEntry) -> str:
 
 def _table(board: Board, stem: str, task: str) -> Table:
     standings, baseline, gaps, _ = contest(board, task)
-    wanted = [MAIN[task], *SHOWN[task], *EXTRA.get(task, [])]
+    wanted = [MAIN[task], *board.shown(task), *EXTRA.get(task, [])]
     measures = [m for m in wanted if m != MEAN_PREDICTOR and any(m in e.test.figures for e in standings)]
     header = ["Model", *map(title, measures)]
     rows: list[list[Cell]] = [[e.model, *(e.test.figures.get(m) for m in measures)] for e in standings]

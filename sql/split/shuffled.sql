@@ -2,7 +2,7 @@
 CREATE TEMP TABLE parted AS
 SELECT
     kept.*,
-    (position > (7 * total + 9) // 10)::TINYINT + (position > (8 * total + 9) // 10)::TINYINT AS part
+    (position > ceil($validation_from * total))::TINYINT + (position > ceil($test_from * total))::TINYINT AS part
 FROM kept
 JOIN (
     SELECT

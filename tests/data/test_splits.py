@@ -220,3 +220,30 @@ def test_the_datas_own_parts_and_trajectories_come_before_the_clock():
 def test_trajectories_need_times():
     with pytest.raises(Unsupported, match="needs times"):
         split_of(diary(5).drop("local_time"), split="trajectories")
+
+
+@pytest.mark.parametrize(
+    ("rule", "sizes"), [("temporal", (30, 5, 15)), ("cutoff", (30, 4, 16)), ("trajectories", (30, 5, 15))]
+)
+def test_an_experiment_sets_the_shares(rule, sizes):
+    split = split_of(diary(50), split=rule, splitting=SplitSettings(validation=0.1, test=0.3))
+    found = len(visible(split)), len(held(split, "validation")), len(held(split, "test"))
+    assert found == pytest.approx(sizes, abs=rule == "cutoff") and sum(found) == 50
+    with pytest.raises(ValueError, match="nothing to train on"):
+        SplitSettings(test=0.9)
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_leave_one_out_tests_a_fit_that_sees_everything_but_the_target(timed):
+    checkins = pl.concat([diary(6), diary(2, "light")])
+    train, tested = (
+        split_of(checkins if timed else checkins.drop("local_time"), split="leave_one_out", part=part)
+        for part in ("train", "trainval")
+    )
+    [before], [target] = held(train, "validation"), held(tested, "test")
+    assert (
+        set(visible(tested))
+        == set(checkins["user_id", "poi_id"].rows()) - {target}
+        == {*visible(train), before}
+    )
+    assert not timed or (before, target) == (("u", "p04"), ("u", "p05"))

@@ -11,7 +11,7 @@ from poi_assets.evaluation.evaluation_set import EvaluationSet
 from poi_assets.evaluation.measures import Measure
 from poi_assets.evaluation.ratings import NegativeSampler
 from poi_assets.evaluation.settings import EvaluationSettings
-from poi_assets.evaluation.submission import queries_of, score_submission
+from poi_assets.evaluation.submission import queries_of, score_submission, trails_of
 from poi_assets.models.base import Model
 from tests.frames import split_of
 
@@ -164,15 +164,15 @@ def test_the_digest_follows_the_data_and_the_queries():
 
 def test_a_file_that_answers_every_query_as_a_model_would_gets_that_models_results(split):
     eval_set = EvaluationSet(split, "trainval", EvaluationSettings(min_checkins=1))
-    masked = {"discover": {"ann": "ab", "bob": "c"}, "first_visit": {"ann": "abc", "bob": "cd"}, "next": {}}
+    masked = {"discover": {"ann": "ab", "bob": "c"}, "first_visit": {"ann": "abc", "bob": "cd"}}
     lines = pl.DataFrame(
         {"query_id": query, "poi_id": poi, "rank": str(rank)}
         for query, task, user in queries_of(eval_set)["query_id", "task", "user_id"].rows()
         for rank, poi in enumerate(PLACES)
-        if poi not in masked[task].get(user, "")
+        if poi not in masked.get(task, {}).get(user, "")
     )
     result = score_submission(eval_set, lines.reverse().with_row_index("line"), "lists.csv")
-    assert result.users.equals(scored(split, "discover", "next").users)
+    assert result.users.equals(scored(split, "discover", "next", "trail").users)
 
 
 def test_a_trail_query_is_a_trajectorys_last_checkin_told_all_before_it():
@@ -215,3 +215,22 @@ def test_discover_counts_only_what_could_be_suggested_except_on_a_benchmark(rule
     result = scored(split, "discover")
     assert result.value(Measure("discover", "precision", 5)) == pytest.approx(precision)
     assert result.value(Measure("discover", "ndcg", 5)) == pytest.approx(1)
+
+
+def test_further_cutoffs_are_measured_and_change_no_other_figure(split):
+    usual, more = scored(split, "discover", "next"), scored(split, "discover", "next", k=(2, 50))
+    assert more.users.select(usual.users.columns).equals(usual.users)
+    assert more.value(Measure("discover", "precision", 50)) == pytest.approx((2 + 1) / 2 / 50)
+    assert more.value(Measure("next", "ndcg", 2)) == pytest.approx((1 + 1 / np.log2(3)) / 6)
+
+
+def test_a_model_built_elsewhere_gets_the_trails_and_scores_as_it_would_inside(city):
+    settings = EvaluationSettings(tasks=("trail", "trail_timed"), max_queries=200)
+    eval_set, ids = EvaluationSet(city, "trainval", settings), city.data.pois["poi_id"]
+    last = trails_of(eval_set).group_by("query_id").last()
+    lines = last.select("query_id", "poi_id", rank=pl.lit("1")).with_row_index("line")
+    result = score_submission(eval_set, lines, "stay.csv")
+    asked, truth, _ = eval_set.trail_queries("trail")
+    stayed = ((asked.queries.last_place() == truth) & asked.queries.fresh).mean()
+    assert set(last["poi_id"]) <= set(ids) and stayed > 0
+    assert [result.value(Measure(task, "mrr", 100)) for task in settings.tasks] == pytest.approx([stayed] * 2)

@@ -45,7 +45,7 @@ class AlsFactors:
     pois: Floats
 
 
-def _confidence(taste: Rows) -> Rows:
+def confidence(taste: Rows) -> Rows:
     """A visited place counts 1 however often it was visited, and a saved one its weight."""
     return taste._replace(values=np.minimum(taste.values, 1))
 
@@ -55,7 +55,7 @@ def fit_als(data: Dataset, settings: AlsSettings) -> AlsFactors:
     from implicit.cpu.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
 
-    visited = _confidence(data.shared_taste).to_scipy(data.n_pois)
+    visited = confidence(data.shared_taste).to_scipy(data.n_pois)
     reached = reporter("ALS", settings.sweeps)
     with threadpool_limits(1, "blas"):  # the library threads over rows itself
         als = AlternatingLeastSquares(
@@ -88,10 +88,10 @@ class Als(Timeless):
         if queries.session is not None:
             alpha = self.factors.settings.alpha
             for q in np.flatnonzero(np.diff(queries.session.indptr)).tolist():
-                own = _confidence(queries.taste.take(np.array([q], np.int32)))
-                seen, confidence = self.factors.pois[own.indices], alpha * own.values[:, None]
+                own = confidence(queries.taste.take(np.array([q], np.int32)))
+                seen, weight = self.factors.pois[own.indices], alpha * own.values[:, None]
                 user_factors[q] = np.linalg.solve(
-                    self._prior + seen.T @ ((confidence - 1) * seen), (confidence * seen).sum(axis=0)
+                    self._prior + seen.T @ ((weight - 1) * seen), (weight * seen).sum(axis=0)
                 )
         return user_factors
 

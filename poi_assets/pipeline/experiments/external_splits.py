@@ -13,8 +13,9 @@ from poi_assets.errors import NotFound, Unsupported, UserError
 from poi_assets.evaluation.boards import CONDITIONS
 from poi_assets.evaluation.evaluate import Evaluation
 from poi_assets.evaluation.evaluation_set import EvaluationSet
+from poi_assets.evaluation.measures import TRAIL_DEPTH
 from poi_assets.evaluation.study import External
-from poi_assets.evaluation.submission import local_time, queries_of, score_submission
+from poi_assets.evaluation.submission import local_time, queries_of, score_submission, trails_of
 from poi_assets.pipeline.experiments import external_scores
 from poi_assets.pipeline.mlflow import tracking
 from poi_assets.pipeline.planning.graph import Trial, evaluation_node, flattened, in_order
@@ -38,15 +39,19 @@ GUIDE = """\
 The {split} split of {dataset}, for a model built elsewhere. These files hold personal data.
 
 Tune by training on train.csv and scoring on validation.csv. For the final lists, train on {final}.
-The test part is not here: `poi evaluate` holds it.
+The test part's answers are not here: `poi evaluate` holds them.
 
-For each row of queries.csv, rank 20 places of pois.csv. The task says which places may be listed:
+For each row of queries.csv, rank {depth} places of pois.csv. The task says which places may be listed:
 
   discover     none that the user has visited in {final}
   next         any; the query gives the local time
   first_visit  as next, but none that the user has visited in train.csv or validation.csv
   any_place    any
   cold_start   only places that nobody has visited in {final}
+  trail        any, and {trail_depth} of them; trails.csv gives the user's visits since training, oldest first
+  trail_timed  as trail; the query gives the local time
+
+A trail holds held-out visits, which answer other queries. Use it for its own query alone.
 
 Write the lists as query_id,rank,poi_id (or with a score in place of the rank). For discover alone,
 user_id will do in place of query_id. A query without a list counts as a miss. Then run:
@@ -103,7 +108,9 @@ class ExternalSplit:
                 draft = drafts.enter_context(replacing(folder / name))
                 inert(table).write_csv(draft, datetime_format="%Y-%m-%d %H:%M:%S")
             drafts.enter_context(replacing(folder / "README.txt")).write_text(
-                GUIDE.format(final=final, **names)
+                GUIDE.format(
+                    final=final, depth=eval_set.depth(), trail_depth=eval_set.depth(TRAIL_DEPTH), **names
+                )
             )
         return {name: table.height for name, table in tables.items()}
 
@@ -140,7 +147,8 @@ def _tables(train: Split, eval_set: EvaluationSet) -> dict[str, pl.DataFrame]:
     seen = pl.DataFrame(dict(zip(("poi", "time", "visits"), data.checkins[1:], strict=True)))
     friends, friend_id = eval_set.data.friends, eval_set.data.users["user_id"]
     friends = friends.keep(friends.owners < friends.indices)
-    return {
+    trails = trails_of(eval_set)
+    return ({} if trails is None else {"trails.csv": trails}) | {
         "train.csv": visits(seen.with_columns(user_id.gather(data.checkins.owners))),
         "validation.csv": visits(train.validation.checkins),
         "pois.csv": data.pois.select(
@@ -151,5 +159,5 @@ def _tables(train: Split, eval_set: EvaluationSet) -> dict[str, pl.DataFrame]:
         "friendships.csv": pl.DataFrame(
             {"user_id": friend_id.gather(friends.owners), "friend_id": friend_id.gather(friends.indices)}
         ),
-        "queries.csv": queries_of(eval_set).drop("person", "time"),
+        "queries.csv": queries_of(eval_set).drop("person", "time", "row"),
     }

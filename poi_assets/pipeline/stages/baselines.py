@@ -1,10 +1,12 @@
-"""Popularity, history, a Markov chain and ALS."""
+"""The general baselines: counts, a Markov chain, nearest neighbours and two factorisations."""
 
 import numpy as np
 
 from poi_assets.data.dataset import Dataset
 from poi_assets.models.baselines.als import Als, AlsFactors, AlsSettings, fit_als
+from poi_assets.models.baselines.bpr import Bpr, BprFactors, BprSettings, fit_bpr
 from poi_assets.models.baselines.counting import History, Popularity, Visitors
+from poi_assets.models.baselines.itemknn import ItemKnn, ItemKnnSettings, Neighbours, fit_itemknn
 from poi_assets.models.baselines.markov import Markov, Transitions, fit_markov
 from poi_assets.pipeline.planning.stage import Notes, register, stage
 
@@ -46,7 +48,26 @@ def als(settings: AlsSettings, data: Dataset) -> AlsFactors:
     return fit_als(data, settings)
 
 
+def bpr_factors_are_finite(factors: BprFactors) -> bool:
+    """No BPR factor is infinite or NaN."""
+    return bool(np.isfinite(factors.users).all() and np.isfinite(factors.pois).all())
+
+
+@stage(group="baselines", asset="baseline_models", checks=[bpr_factors_are_finite])
+def bpr(settings: BprSettings, data: Dataset) -> BprFactors:
+    """Factors from Bayesian personalised ranking."""
+    return fit_bpr(data, settings)
+
+
+@stage(group="baselines", asset="baseline_models")
+def itemknn(settings: ItemKnnSettings, data: Dataset) -> Neighbours:
+    """Each place's nearest neighbours, by their visitors."""
+    return fit_itemknn(data, settings)
+
+
 register("popularity", Popularity, baseline=True)
 register("history", History, baseline=True)
 register("markov", Markov, baseline=True)
 register("als", Als, baseline=True)
+register("bpr", Bpr, baseline=True)
+register("itemknn", ItemKnn, baseline=True)
