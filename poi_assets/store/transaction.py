@@ -23,6 +23,7 @@ from poi_assets.store.tables import CHANGES, IMPORT_TABLES, IMPORTS, checksum, f
 
 MEMORY_LIMIT = "4GiB"  # DuckDB's share; past it, working tables spill into the scratch folder
 PARQUET = "FORMAT parquet, PARQUET_VERSION v2, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 1000"
+DRAFTS = ("-import", "-warehouse.json", "-forgotten.json", "-inputs.json")  # made under the warehouse lock
 
 
 @dataclass
@@ -94,8 +95,9 @@ def transaction(dataset: DatasetHome) -> Iterator[Transaction]:
     """A connection and a scratch folder. The caller holds the warehouse lock, or else migrates."""
     dataset.home.folder("datasets")
     if not dataset.released_warehouse.exists():  # a migration can run beside the import that replaces it
-        for leftover in dataset.root.glob(f"{PARTIAL}*-import"):
-            remove(leftover)
+        for leftover in dataset.root.glob(f"{PARTIAL}*"):
+            if leftover.name.endswith(DRAFTS):
+                remove(leftover)
     scratch = dataset.root / f"{PARTIAL}{uuid.uuid4().hex[:8]}-import"
     scratch.mkdir(parents=True)
     work = Transaction(
