@@ -69,7 +69,7 @@ def writes(dataset: DatasetHome, places: list[str], size: int) -> None:
 
 def reads(dataset: DatasetHome) -> None:
     index = CatalogueIndex(prepare_split(dataset, part="full").data)
-    restrictions = LiveRestrictions(dataset, index, datetime.now().astimezone())
+    restrictions = LiveRestrictions(dataset, index.data, datetime.now().astimezone())
     users = [f"user{number}" for number in range(READS)]
 
     def ask(recent: RecentEvents) -> None:

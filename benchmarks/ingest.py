@@ -82,13 +82,15 @@ def main(rows: int) -> None:
         for day in range(DAYS):
             export = write(Path(folder) / f"day{day}.csv", rows, rows + day * a_day, rows + (day + 1) * a_day)
             for name, seconds in (("all", appended), (f"day{day}", alone)):
-                kept, took, *_ = fresh.submit(measured, partial(ours, name), export).result()
+                kept, *took, _ = fresh.submit(measured, partial(ours, name), export).result()
                 assert kept == a_day
                 seconds.append(took)
-        append_s, alone_s = statistics.median(appended), statistics.median(alone)
+        append_s, append_cpu_s = map(statistics.median, zip(*appended, strict=True))
+        alone_s, alone_cpu_s = map(statistics.median, zip(*alone, strict=True))
         print(
             f"append a day of {a_day:,} rows to them: {append_s:.3g} s, that day alone {alone_s:.3g} s, "
-            f"{append_s / alone_s:.2f} times as long, target at most {APPEND_TARGET}"
+            f"{append_s / alone_s:.2f} times as long ({append_cpu_s / alone_cpu_s:.2f} in CPU time), "
+            f"target at most {APPEND_TARGET}"
         )
 
 
