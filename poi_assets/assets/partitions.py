@@ -48,7 +48,7 @@ def parents_of(dataset: str, node: Node) -> list[Partition]:
     if node.stage.asset == "raw_checkins":
         return [Partition(WAREHOUSE, dataset)]
     if node.stage.asset == "published_model":  # it also reads every model's `full` fit
-        return [partition_of(dataset, node.arguments["full_fits"].after)]
+        return [partition_of(dataset, one) for one in (node.upstream[0], node.arguments["full_fits"].after)]
     implied = {one.name for one in in_order(above for parent in node.upstream for above in parent.upstream)}
     found = [partition_of(dataset, parent) for parent in node.upstream if parent.name not in implied]
     if node.stage.asset == "evaluation_report":

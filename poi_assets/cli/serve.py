@@ -85,6 +85,7 @@ def export(
 def serve(
     host: Annotated[str, typer.Option(help="Any but a loopback address needs POI_API_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="Processes that answer: one a core.")] = 1,
     allow_host: Annotated[
         list[str] | None, _text("NAME", "A further name to answer to, as behind a proxy.")
     ] = None,
@@ -103,7 +104,7 @@ def serve(
     from poi_assets.store.home import Home
 
     token = os.environ.get("POI_API_TOKEN", "").strip()
-    options = ServerOptions(host, port, token, tuple(allow_host or ()), tile_url, tile_credit)
+    options = ServerOptions(host, port, token, tuple(allow_host or ()), tile_url, tile_credit, workers)
     require_free(host, port)
 
     from poi_assets.serving.http.server import run

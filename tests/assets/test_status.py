@@ -66,7 +66,7 @@ def test_dagster_agrees_with_poi_status_on_two_datasets(light, poi, instance, an
 
     poi("add", "town", another_day(2), "--append")
     assert not_fresh(light.home, instance) == {("raw_checkins", "town"): "STALE"} and stale_counts() == [
-        14,
+        15,
         0,
     ]
     runs = instance.get_runs_count()
@@ -132,7 +132,9 @@ def test_only_what_was_asked_for_has_partitions(light, poi, another_day):
     assert sorted(keys["evaluation_report"]) == ["city default", "city mine", "town default"]
     assert "maps_ranks" not in keys
     assert [key.split()[0] for key in keys["evaluation"] if " als " in key] == ["city", "city"]
-    assert graph.get(dg.AssetKey("published_model")).parent_keys == {dg.AssetKey("evaluation_report")}
+    assert graph.get(dg.AssetKey("published_model")).parent_keys == set(
+        map(dg.AssetKey, ["evaluation_report", "live_accuracy"])
+    )
 
 
 def test_every_asset_lists_the_schedule_and_the_sensor(instance):

@@ -135,6 +135,7 @@ def serving(home, log, *options, **environment):
         try:
             wait_for(lambda: "Ready at" in log.read_text() or process.poll() is not None)
             wait_for(lambda: client.get("/ready").is_success)
+            client.server = process
             yield client
         finally:
             process.send_signal(signal.SIGINT)

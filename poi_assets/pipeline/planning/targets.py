@@ -12,6 +12,7 @@ from poi_assets.pipeline.experiments import external_scores
 from poi_assets.pipeline.experiments.experiment import Experiment
 from poi_assets.pipeline.planning.graph import (
     Input,
+    Maybe,
     Node,
     Output,
     Resolver,
@@ -163,7 +164,13 @@ class Targets:
         scored = [Scored(yardstick, "train", evaluation_node(yardstick, "train"))]
         scored += [one for one in self.scored if one.part == "train"]
         study = StudyInput(self.experiment.name, scored, with_externals=False)
-        arguments = {"study": study, "full_fits": self.full_fits, "dataset": DatasetHome}
+        live = Resolver(first, "full").node(catalog().stages["live_accuracy"])
+        arguments = {
+            "outgoing": Maybe(Output(live)),
+            "study": study,
+            "full_fits": self.full_fits,
+            "dataset": DatasetHome,
+        }
         return Node("published_model", "published_model", arguments)
 
     @cached_property

@@ -9,6 +9,7 @@ from poi_assets.data.settings import Portion
 from poi_assets.errors import Unsupported
 from poi_assets.evaluation.boards import boards_of
 from poi_assets.evaluation.leaderboard import choices
+from poi_assets.evaluation.live import LiveAccuracy
 from poi_assets.evaluation.measures import MAIN
 from poi_assets.evaluation.study import Study
 from poi_assets.models.base import Model
@@ -61,8 +62,13 @@ def _details(decision: Decision, variant: str, study: Study, facts: warehouse.Fa
 
 
 @stage(group="serving", describe=describe_decision, alerts=[new_fit_is_published], commit=promote)
-def published_model(study: Study, full_fits: dict, dataset: DatasetHome) -> Decision:
-    """The best model on validation data, in its `full` fit, registered in MLflow as `champion`."""
+def published_model(
+    outgoing: LiveAccuracy | None, study: Study, full_fits: dict, dataset: DatasetHome
+) -> Decision:
+    """The best model on validation data, in its `full` fit, registered in MLflow as `champion`.
+
+    It comes after `live_accuracy`, so that the outgoing version is scored before it is replaced.
+    """
     fitted = {
         key: recipe
         for key, recipe in full_fits.items()

@@ -14,6 +14,7 @@ from prometheus_client import (
     generate_latest,
 )
 from prometheus_client.core import InfoMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from starlette.requests import ClientDisconnect
 
@@ -54,14 +55,17 @@ def application(models: ModelCache, options: ServerOptions, ready: threading.Eve
         telemetry={"tracing": False, "operation_spans": False, "logs": False, "auto_configure": False},
     )
     registry = CollectorRegistry()
-    ProcessCollector(registry=registry)
+    if models.workers:
+        MultiProcessCollector(registry)
+    else:
+        ProcessCollector(registry=registry)
     registry.register(LiveModels(models))
     latency = Histogram(
         "poi_request_duration_seconds",
         "Time to answer.",
         ["route", "status"],
         buckets=BUCKETS_S,
-        registry=registry,
+        registry=None if models.workers else registry,
     )
     app.add_middleware(AccessControl, options=options, latency=latency)
 

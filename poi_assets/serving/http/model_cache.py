@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from poi_assets.errors import NotFound, UserError
 from poi_assets.serving.http.warming import warm
+from poi_assets.serving.http.workers import Workers
 from poi_assets.serving.lists.served_model import ServedModel
 from poi_assets.serving.recommender import Recommender
 from poi_assets.store.files import Stamp, stamp
@@ -19,6 +20,8 @@ from poi_assets.store.home import DatasetHome, Home
 
 POLL_S = 0.25
 RETRY_S = 10
+SWITCH_S = 60
+"""The longest that a worker waits for the others to load a new version."""
 
 log = logging.getLogger(__name__)
 
@@ -51,21 +54,31 @@ class Entry(NamedTuple):
 
 
 class ModelCache:
-    def __init__(self, home: Home) -> None:
-        self.home = home
+    def __init__(self, home: Home, workers: Workers | None = None) -> None:
+        self.home, self.workers = home, workers
         self.entries: dict[str, Entry] = {}
+        self._waiting: dict[str, tuple[Entry, float]] = {}
+        """A new version that is warm, and how long it waits for the other workers."""
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._failed: dict[str, tuple[Stamp, float]] = {}
 
+    def _current(self, name: str) -> Entry | None:
+        if self.workers and (waiting := self._waiting.get(name)):
+            entry, until = waiting
+            if self.workers.all_reached((name, entry.pointer)) or time.monotonic() > until:
+                self.entries[name] = entry
+                self._waiting.pop(name, None)
+        return self.entries.get(name)
+
     def loaded(self, name: str, model: str | None) -> ServedModel | None:
         """The model, if it is loaded."""
-        entry = self.entries.get(name)
+        entry = self._current(name)
         return entry.recommender.loaded(model) if entry else None
 
     def recommender(self, name: str) -> Recommender:
         """The dataset's live models. Only a dataset that has none yet makes the caller wait."""
         with _not_the_clients_fault():
-            dataset, entry = self.home.dataset(name), self.entries.get(name)
+            dataset, entry = self.home.dataset(name), self._current(name)
             return (entry if entry and entry.pointer else self._refresh(dataset)).recommender
 
     def served(self, name: str, model: str | None) -> ServedModel:
@@ -92,11 +105,17 @@ class ModelCache:
 
     def _refresh(self, dataset: DatasetHome) -> Entry:
         with self._locks[dataset.name]:
-            pointer, entry = stamp(publication_file(dataset)), self.entries.get(dataset.name)
-            if entry and entry.pointer == pointer:
+            pointer, entry = stamp(publication_file(dataset)), self._current(dataset.name)
+            if entry and (entry.pointer == pointer or dataset.name in self._waiting):
                 return entry
-            entry = self.entries[dataset.name] = Entry(pointer, _open(dataset))
-            return entry
+            new = Entry(pointer, _open(dataset))
+            if self.workers:
+                self.workers.reach((dataset.name, pointer))
+                if entry and entry.pointer and pointer:
+                    self._waiting[dataset.name] = new, time.monotonic() + SWITCH_S
+                    return entry
+            self.entries[dataset.name] = new
+            return new
 
 
 def _open(dataset: DatasetHome) -> Recommender:

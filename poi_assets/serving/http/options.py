@@ -20,6 +20,7 @@ class ServerOptions:
     """Further names that the Host header may give."""
     tile_url: str | None = None
     tile_credit: str = ""
+    workers: int = 1
 
     def __post_init__(self) -> None:
         if not self.is_local and not self.token:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from poi_assets.data.regions import _towns
+from poi_assets.data.regions import towns_of_size
 from poi_assets.data.times import NO_TIME
 from poi_assets.errors import NotFound
 from poi_assets.kernels import Bools
@@ -98,7 +98,7 @@ def places(served: ServedModel, box: Box) -> list[Row]:
 
 def towns(_: ServedModel, box: Box) -> list[Row]:
     """The 200 largest of GeoNames' towns in an area."""
-    known = _towns(15000)[0].sort("population", "name", descending=True)
+    known = towns_of_size(15000)[0].sort("population", "name", descending=True)
     return known.select("name", lat="latitude", lon="longitude").filter(_inside(box)).head(TOWNS).to_dicts()
 
 

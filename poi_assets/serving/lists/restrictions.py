@@ -12,7 +12,7 @@ from poi_assets.data.privacy import stored_private_places
 from poi_assets.kernels import Bools
 from poi_assets.ranking.suggestions import Selection, discoveries
 from poi_assets.serving.lists.descriptions import Descriptions, updated_catalogue
-from poi_assets.serving.lists.unseen import UnseenCheckins
+from poi_assets.serving.lists.unseen import UnseenCheckins, unseen_rows
 from poi_assets.store import warehouse
 from poi_assets.store.files import Stamp, stamp
 from poi_assets.store.home import DatasetHome
@@ -47,7 +47,7 @@ def read_restrictions(
     with warehouse.read(dataset) as connection:
         listed = connection.sql("SELECT poi_id FROM pois WHERE NOT closed").pl()
         hidden = stored_private_places(connection, data.privacy, data.pois["poi_id"].filter(data.well_known))
-        unseen = UnseenCheckins(connection, fitted)
+        unseen = UnseenCheckins(unseen_rows(connection, fitted))
         connection.register("fitted", data.digests)
         changes = connection.sql(statement("filter/catalogue")).join(
             connection.view("fitted"), "digest", "anti"

@@ -16,18 +16,21 @@ def read_at(fit: Fit) -> datetime:
     return artifacts.begun(fit.dataset.artifacts / fit.recipe["fields"]["data"]["artifact"])
 
 
+def unseen_rows(connection: DuckDBPyConnection, since: datetime | None) -> pl.DataFrame:
+    """user_id, poi_id, time and event, in order of user. Without `since`, there are none."""
+    records = (entry.record for entry in warehouse.manifest_of(connection).entries)
+    if not (later := [record.import_id for record in records if since and record.when > since]):
+        return pl.DataFrame(schema={"user_id": str, "poi_id": str, "time": int, "event": str})
+    rows = connection.sql(statement("events/unseen"), params={"imports": later}).pl()
+    return rows.with_columns(pl.col("time").fill_null(NO_TIME)).rechunk()
+
+
 class UnseenCheckins:
-    def __init__(self, connection: DuckDBPyConnection, since: datetime | None) -> None:
-        """Those of a connection from `warehouse.read`. Without `since`, none."""
-        records = (entry.record for entry in warehouse.manifest_of(connection).entries)
-        later = [record.import_id for record in records if since and record.when > since]
-        self._spans: dict[str, list[int]] = {}
-        if later:
-            rows = connection.sql(statement("events/unseen"), params={"imports": later}).pl()
-            users = rows["user_id"].rle().struct.unnest()
-            spans = users.select("value", pl.col("len").cum_sum().alias("end") - pl.col("len"), "len")
-            self._spans = {user_id: span for user_id, *span in spans.iter_rows()}
-            self._rows = rows.select("poi_id", pl.col("time").fill_null(NO_TIME), "event").rechunk()
+    def __init__(self, rows: pl.DataFrame) -> None:
+        users = rows["user_id"].rle().struct.unnest()
+        spans = users.select("value", pl.col("len").cum_sum().alias("end") - pl.col("len"), "len")
+        self._spans = {user_id: span for user_id, *span in spans.iter_rows()}
+        self._rows = rows.drop("user_id")
 
     def of_user(self, user_id: str) -> list[tuple[str, int, str]]:
         """poi_id, local seconds and event."""
