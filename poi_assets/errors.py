@@ -35,6 +35,10 @@ class MlflowUnavailable(UserError):
     """The MLflow server is down, or refuses us."""
 
 
+class PluginFailed(UserError):
+    """A user's own model raised, or gave what it may not. In a run it fails alone."""
+
+
 class Unsupported(Exception):
     """The data lacks what a step needs. The step is skipped with this reason, and the run goes on."""
 

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from poi_assets.data.events import Receipt, record
 from poi_assets.serving.lists import explore
@@ -15,8 +17,10 @@ from poi_assets.serving.lists.restrictions import LiveRestrictions
 from poi_assets.serving.lists.served_model import ServedModel
 from poi_assets.serving.lists.unseen import read_at
 from poi_assets.serving.query import Query, SimilarQuery, UserQuery, takes_options
+from poi_assets.serving.score_matrix import score_matrix
 from poi_assets.store.fits import Fit, Publication, find_fit
 from poi_assets.store.home import DatasetHome, Home
+from poi_assets.store.user_class import full_name
 
 RECOMMENDATION = pl.Schema(
     {"rank": pl.Int64}
@@ -50,7 +54,7 @@ class Recommender:
     @classmethod
     def load(cls, name: str, model: str | None = None, *, home: str | Path | None = None) -> "Recommender":
         """The dataset's published model, or the named one, from `home` or else `$POI_HOME`."""
-        dataset = (Home(Path(home).expanduser().resolve()) if home else Home.locate()).dataset(name)
+        dataset = Home.locate(home).dataset(name)
         fit = find_fit(dataset, model)
         recommender = cls(dataset, fit.model, [fit])
         recommender.served()
@@ -84,6 +88,15 @@ class Recommender:
         query = SimilarQuery.of(options | {"poi": poi})
         return pl.DataFrame(self.served(query.model).similar(query), RECOMMENDATION)
 
+    def scores(
+        self, users: Iterable[Id], pois: Iterable[Id], *, at: Any = None, model: str | None = None
+    ) -> NDArray[np.float32]:
+        """The model's own scores, users × pois, before any rule of a list. Fresh visits count.
+
+        A place that the fit lacks is NaN, and so is someone else's private place.
+        """
+        return score_matrix(self.served(model), users, pois, at)
+
     def history(self, user: Id) -> pl.DataFrame:
         """The places a user has been, most visited first: poi_id, name, category, lat, lon, visits."""
         rows = explore.history(self.served(), UserQuery.of({"user": user}))
@@ -100,14 +113,17 @@ class Recommender:
         """The named model or the default, loaded on first use."""
         if found := self.loaded(model):
             return found
-        model = model or self.model
+        model = self._named(model)
         with self._lock:
             if model not in self._served:
                 self._served[model] = self._load(self._fits.get(model or "") or find_fit(self.dataset, model))
             return self._served[model]
 
+    def _named(self, model: str | None) -> str | None:
+        return full_name(model, self._fits) if model else self.model
+
     def loaded(self, model: str | None = None) -> ServedModel | None:
-        return self._served.get(model or self.model)
+        return self._served.get(self._named(model))
 
     def _load(self, fit: Fit) -> ServedModel:
         model = fit.load(self._artifacts)

@@ -18,6 +18,8 @@ from poi_assets.errors import Unsupported, UserError
 from poi_assets.settings import Settings
 from poi_assets.store import types
 from poi_assets.store.files import read_json, remove, replacing
+from poi_assets.store.home import Home
+from poi_assets.store.user_class import UserClass
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -39,6 +41,11 @@ class Document:
     text: str
 
 
+def _experiments(root: Path) -> Path:
+    """The experiments of the home that has these artifacts. It may have moved since they were written."""
+    return Home(root.parents[2]).experiments
+
+
 def encode(value: Any, folder: Path, stem: str) -> dict[str, Any]:
     def child(key: object, item: Any) -> dict[str, Any]:
         return encode(item, folder, f"{stem}.{key}".lstrip("."))
@@ -56,6 +63,8 @@ def encode(value: Any, folder: Path, stem: str) -> dict[str, Any]:
         case Document():
             (folder / value.name).write_text(value.text, encoding="utf-8", newline="")
             return {"document": value.name}
+        case UserClass():
+            return {"user_class": value.name, "source": value.source}
         case Settings():
             return {"class": types.name_of(type(value)), "settings": value.model_dump(mode="json")}
         case np.generic():
@@ -82,6 +91,8 @@ def decode(entry: dict[str, Any], folder: Path) -> Any:
             return pl.scan_parquet(folder / file, glob=False)
         case {"document": file}:
             return Document(file, (folder / file).read_bytes().decode())
+        case {"user_class": name, "source": source}:
+            return UserClass(name, _experiments(folder.parents[1]), source)
         case {"class": name, "settings": values}:
             return types.named(name)(**values)
         case {"class": name, "fields": fields}:
@@ -184,8 +195,10 @@ def load_recipe(root: Path, recipe: Recipe, loaded: dict[tuple[str, str | None],
     return loaded[key]
 
 
-def _is_current(stored: Any) -> bool:
-    """Whether every type in a manifest or a recipe still exists, with the same fields."""
+def _is_current(root: Path, stored: Any) -> bool:
+    """Whether every type in a manifest or a recipe still has its fields, and a user's class its code."""
+    if "user_class" in stored:
+        return UserClass(stored["user_class"], _experiments(root), stored["source"]).is_current()
     if "class" not in stored:
         return True
     if not (cls := types.named(stored["class"])):
@@ -193,7 +206,7 @@ def _is_current(stored: Any) -> bool:
     if "settings" in stored:
         return set(stored["settings"]) <= set(cls.model_fields)
     return set(stored["fields"]) == set(types.fields_of(cls)) and all(
-        map(_is_current, stored["fields"].values())
+        _is_current(root, field) for field in stored["fields"].values()
     )
 
 
@@ -201,9 +214,9 @@ def can_load(root: Path, recipe: Recipe) -> bool:
     """Whether the installed code knows all that a recipe is made of. A missing file is found on loading."""
     if "artifact" not in recipe:
         parts = [recipe["maybe"]] if "maybe" in recipe else recipe["fields"].values()
-        return _is_current(recipe) and all(can_load(root, part) for part in parts)
+        return _is_current(root, recipe) and all(can_load(root, part) for part in parts)
     value = (read_json(root / recipe["artifact"] / MANIFEST) or {}).get("value", {})
-    return _is_current(value.get("fields", {}).get(recipe["field"], value))
+    return _is_current(root, value.get("fields", {}).get(recipe["field"], value))
 
 
 def is_skipped(root: Path, recipe: Recipe) -> bool:

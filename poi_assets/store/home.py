@@ -32,8 +32,8 @@ class Home:
     root: Path
 
     @staticmethod
-    def locate() -> "Home":
-        root = os.environ.get("POI_HOME") or user_data_path("poi-assets")
+    def locate(root: str | Path | None = None) -> "Home":
+        root = root or os.environ.get("POI_HOME") or user_data_path("poi-assets")
         return Home(Path(root).expanduser().resolve())
 
     @property

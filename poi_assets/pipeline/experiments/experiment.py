@@ -5,6 +5,7 @@ import itertools
 import math
 import tomllib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -16,8 +17,10 @@ from poi_assets.data.settings import Portion, SplitName, SplitSettings
 from poi_assets.errors import NotFound, UserError
 from poi_assets.pipeline.planning.graph import Trial, sections, sections_of
 from poi_assets.pipeline.planning.stage import catalog
+from poi_assets.plugins.settings import PluginSettings, settings_of
 from poi_assets.settings import Settings
 from poi_assets.store.home import NAME, Home, valid_name
+from poi_assets.store.user_class import UserClass, short_name
 
 BUILT_IN = Path(__file__).with_name("built_in")
 MAX_TRIALS = 2000
@@ -65,6 +68,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     )
 
 
+def require_model(name: str) -> None:
+    if name not in catalog().models and ":" not in name:
+        hint = ' A class of your own is named as "package.module:Class".'
+        raise UserError(unknown("a model", name, catalog().models) + hint)
+
+
 def _validated(cls: Any, values: dict[str, Any], where: str) -> Any:
     try:
         return cls(**values)
@@ -80,7 +89,7 @@ def _validated(cls: Any, values: dict[str, Any], where: str) -> Any:
 
 
 def _tables() -> dict[str, type[Settings]]:
-    return {name: cls for name, cls in sections().items() if cls is not Portion}
+    return {name: cls for name, cls in sections().items() if cls not in (Portion, PluginSettings)}
 
 
 def _holds_several(annotation: Any) -> bool:
@@ -105,15 +114,19 @@ def _grid(cls: type[Settings], table: Any, seed: int) -> list[Settings]:
     return [_validated(cls, dict(zip(choices, point, strict=True)), where) for point in points]
 
 
-def _trials(study: str, values: dict[str, Any]) -> Iterator[Trial]:
-    tables = _tables()
+def _trials(study: str, values: dict[str, Any], plugins: dict[str, type[Settings]]) -> Iterator[Trial]:
+    tables = _tables() | plugins
     scope = _validated(Scope, {key: value for key, value in values.items() if key not in tables}, "")
     for seed in scope.seeds:
-        grids = {name: _grid(cls, values.get(name, {}), seed) for name, cls in tables.items()}
+        grids = {
+            name: _grid(cls, values.get(name, {}), seed)
+            for name, cls in tables.items()
+            if name not in plugins or name in scope.models
+        }
         for model, split in itertools.product(scope.models, scope.splits):
-            if model not in catalog().models:
-                raise UserError(unknown("a model", model, catalog().models))
-            used = (grids[name] for name in sections_of(model) if name in grids)
+            require_model(model)
+            names = (model if name == PluginSettings.section else name for name in sections_of(model))
+            used = (grids[name] for name in names if name in grids)
             for settings in itertools.product(*used):
                 yield Trial(model, split, settings, study)
 
@@ -123,12 +136,41 @@ def _overridden(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     return base | own | {key: base[key] | own[key] for key in tables}
 
 
-def expand(name: str, values: dict[str, Any]) -> Experiment:
-    """An experiment from the contents of its file."""
+def _scopes(values: dict[str, Any]) -> list[dict[str, Any]]:
+    """The top of a file and its studies, before any of it has been checked."""
+    studies = values.get("studies")
+    return (
+        [values, *(own for own in studies.values() if isinstance(own, dict))]
+        if isinstance(studies, dict)
+        else [values]
+    )
+
+
+def plugin_names(values: dict[str, Any]) -> list[str]:
+    """The plug-ins that a file lists as models, or has a table for."""
+    lists = (own.get("models") for own in _scopes(values))
+    names = itertools.chain(*(listed for listed in lists if isinstance(listed, list)), *_scopes(values))
+    return list(dict.fromkeys(name for name in names if isinstance(name, str) and ":" in name))
+
+
+def _spell_out_tables(values: dict[str, Any]) -> None:
+    """Rename `[ease]` as `["mypkg.ease:Ease"]`, where it can mean nothing else."""
+    names = plugin_names(values)
+    taken = [*_tables(), *Scope.model_fields, *Header.model_fields, *map(short_name, names)]
+    for name, own in itertools.product(names, _scopes(values)):
+        if taken.count(short := short_name(name)) == 1 and short in own and name not in own:
+            own[name] = own.pop(short)
+
+
+def expand(name: str, values: dict[str, Any], folder: Path | None = None) -> Experiment:
+    """An experiment from the contents of its file. Plug-ins are also looked for in `folder`."""
     header = _validated(Header, values, "")
+    plugins = {model: settings_of(UserClass.find(model, folder)) for model in plugin_names(values)}
     base = {key: value for key, value in values.items() if key not in Header.model_fields}
     studies = header.studies or {"": {}}
-    every = (trial for study, own in studies.items() for trial in _trials(study, _overridden(base, own)))
+    every = (
+        trial for study, own in studies.items() for trial in _trials(study, _overridden(base, own), plugins)
+    )
     trials = list(itertools.islice(every, MAX_TRIALS + 1))
     if len(trials) > MAX_TRIALS:
         raise UserError(f"its models, splits, seeds and grids make over {MAX_TRIALS:,} fits. Split it up.")
@@ -153,15 +195,26 @@ def contents(home: Home, name: str) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is larger than 1 MiB, so it is no experiment file.")
     try:
-        return tomllib.loads(str(from_bytes(path.read_bytes()).best() or ""))
+        values = tomllib.loads(str(from_bytes(path.read_bytes()).best() or ""))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML: {error}.") from None
+    _spell_out_tables(values)
+    return values
+
+
+def plugins_in(home: Home) -> list[str]:
+    """Those of every experiment file that can be read."""
+    found: list[str] = []
+    for name in (name for name, path in files(home).items() if path.parent != BUILT_IN):
+        with suppress(UserError, OSError):
+            found += plugin_names(contents(home, name))
+    return list(dict.fromkeys(found))
 
 
 def load(home: Home, name: str) -> Experiment:
     values = contents(home, name)
     try:
-        return expand(valid_name(name, "experiment"), values)
+        return expand(valid_name(name, "experiment"), values, home.experiments)
     except UserError as error:
         raise UserError(f"{files(home)[name]}: {error}") from None
 

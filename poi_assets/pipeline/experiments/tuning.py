@@ -32,6 +32,7 @@ from poi_assets.settings import Settings
 from poi_assets.store import artifacts, current, fits
 from poi_assets.store.files import remove, replacing
 from poi_assets.store.home import DatasetHome
+from poi_assets.store.user_class import full_name, short_name
 
 OBJECTIVE = "validation.headline"
 SEARCH_TAG = "poi.search"
@@ -55,6 +56,11 @@ class Search:
     dataset: DatasetHome
     model: str
 
+    @staticmethod
+    def of(dataset: DatasetHome, model: str) -> "Search":
+        """A plug-in that some experiment lists may be given by its short name."""
+        return Search(dataset, full_name(model, [*catalog().models, *experiment.plugins_in(dataset.home)]))
+
     @cached_property
     def base(self) -> dict[str, Any]:
         values = experiment.contents(self.dataset.home, current.serving_experiment(self.dataset))
@@ -63,8 +69,7 @@ class Search:
     @cached_property
     def start(self) -> Trial:
         """The model as it is served: where the serving experiment has a grid, its best point."""
-        if self.model not in catalog().models:
-            raise UserError(experiment.unknown("a model", self.model, catalog().models))
+        experiment.require_model(self.model)
         own = [trial for trial in targets_of(self.dataset).experiment.trials if trial.model == self.model]
         plan, live = Plan(self.dataset), fits.published(self.dataset)
         served = live and live.models.get(self.model)
@@ -79,13 +84,15 @@ class Search:
             is_served = plan.recipe(Resolver(trial, "full").model()) == served
             return is_served, variant(trial) in best, trial.split == "standard"
 
-        return max(own or experiment.expand("tuning", self.base | {"models": [self.model]}).trials, key=rank)
+        alone, folder = self.base | {"models": [self.model]}, self.dataset.home.experiments
+        return max(own or experiment.expand("tuning", alone, folder).trials, key=rank)
 
     @cached_property
     def own(self) -> Settings:
         tunable = [one for one in self.start.settings if one.search]
         if not tunable:
-            raise UserError(f"{self.model} has no settings to tune.")
+            hint = " Give its Settings a `search`." * (":" in self.model)
+            raise UserError(f"{self.model} has no settings to tune.{hint}")
         return next((one for one in tunable if one.section == self.model), tunable[-1])
 
     @cached_property
@@ -201,7 +208,8 @@ class Search:
             given = one.model_dump(mode="json", exclude_unset=True, exclude={"seed"})
             if table := values.get(one.section, {}) | given | (params if one is self.own else {}):
                 values[one.section] = table
-        file = self.dataset.home.folder("experiments") / f"{self.dataset.name[:44]}-{self.model}-tuned.toml"
+        name = f"{self.dataset.name[:44]}-{short_name(self.model)}"[:58]
+        file = self.dataset.home.folder("experiments") / f"{name}-tuned.toml"
         with replacing(file) as draft:
             draft.write_text(
                 f"# Written by `poi tune`, which replaces it when run again.\n{tomli_w.dumps(values)}"

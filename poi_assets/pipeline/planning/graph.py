@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, get_args
 from poi_assets.data.settings import PartName, Portion, SplitName
 from poi_assets.models.base import Model
 from poi_assets.pipeline.planning.stage import Part, Stage, catalog, parameters
+from poi_assets.plugins.settings import PluginSettings
 from poi_assets.settings import Settings
 from poi_assets.store.home import DatasetHome
 
@@ -178,6 +179,8 @@ class Resolver:
             return Maybe(self.argument(get_args(hint)[0]))
         if hint in (Portion, Part, DatasetHome):
             return {Portion: self.portion, Part: self.part, DatasetHome: DatasetHome}[hint]
+        if hint is PluginSettings:
+            return next((own for own in self.trial.settings if isinstance(own, hint)), None) or hint()
         if _is_settings(hint):
             return next((own for own in self.trial.settings if type(own) is hint), None) or hint()
         if hint is Model:
@@ -206,7 +209,7 @@ class Resolver:
         if len(settings) == 1:
             return Node(stage.name, stage.asset, arguments)
         settings[Portion.section] = self.portion
-        model = self.trial.model if Model in hints.values() else None
+        model = self.trial.model if {Model, PluginSettings} & set(hints.values()) else None
         node = Node(stage.name, "", arguments, settings, model)
         part, *tags = (own.tag() for own in settings.values())
         return replace(node, key=label([part, node.kind, *tags], node.kind, flattened(settings.values())))

@@ -21,6 +21,7 @@ from poi_assets.pipeline.planning.graph import (
     in_order,
 )
 from poi_assets.pipeline.planning.targets import LiveInput, Targets
+from poi_assets.plugins.settings import PluginSettings
 from poi_assets.settings import Settings
 from poi_assets.store import artifacts, current, types, warehouse
 from poi_assets.store.artifacts import Recipe
@@ -55,6 +56,8 @@ class Plan:
                 return self.recipe(given)
             case Portion():
                 return flattened([given.resolved(self.facts.parts)])
+            case PluginSettings():
+                return flattened([given]), given.user_class.name, given.user_class.fingerprint
             case Settings():
                 return flattened([given])
             case str():

@@ -11,6 +11,7 @@ import polars as pl
 
 from poi_assets.data.settings import PartName
 from poi_assets.models.base import Model
+from poi_assets.plugins.adapter import PluginModel
 
 Part = NewType("Part", str)
 """As a stage's parameter: "train", "trainval" or "full"."""
@@ -75,12 +76,21 @@ class Entry(NamedTuple):
     baseline: bool
 
 
+class Models(dict[str, Entry]):
+    """The built-in models. Every plug-in, whose name has a colon, is the same kind of model."""
+
+    def __missing__(self, name: str) -> Entry:
+        if ":" not in name:
+            raise KeyError(name)
+        return Entry(PluginModel, baseline=False)
+
+
 class Catalog(NamedTuple):
     stages: dict[str, Stage]
-    models: dict[str, Entry]
+    models: Models
 
 
-_catalog = Catalog({}, {})
+_catalog = Catalog({}, Models())
 
 
 def stage(*, group: str, asset: str | None = None, **options: Any) -> Callable[[Function], Function]:

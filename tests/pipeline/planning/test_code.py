@@ -1,4 +1,6 @@
 import importlib
+from importlib import metadata
+from pathlib import Path
 
 import pytest
 
@@ -71,9 +73,9 @@ def test_a_new_release_of_a_library_changes_the_stages_that_compute_with_it(
         forget_what_was_read()
         return {name: code.code_hash(f"poi_assets.pipeline.stages.{name}") for name in (*changed, unchanged)}
 
-    before, version = hashes(), code.metadata.version
+    before, version = hashes(), metadata.version
     with monkeypatch.context() as patch:
-        patch.setattr(code.metadata, "version", lambda name: version(name) + "+1" * (name == library))
+        patch.setattr(metadata, "version", lambda name: version(name) + "+1" * (name == library))
         after = hashes()
     assert [name for name in before if before[name] != after[name]] == changed
     assert hashes() == before
@@ -96,10 +98,13 @@ def test_our_stages_follow_their_imports_sql_and_data(monkeypatch, edited, addit
         names = filter(None, (*changed, unchanged))
         return {name: code.code_hash(f"poi_assets.pipeline.stages.{name}") for name in names}
 
-    before, read = hashes(), code.Path.read_text
+    before, read, read_bytes = hashes(), Path.read_text, Path.read_bytes
     with monkeypatch.context() as patch:
         patch.setattr(
-            code.Path, "read_text", lambda path, **how: read(path, **how) + addition * (edited in str(path))
+            Path, "read_text", lambda path, **how: read(path, **how) + addition * (edited in str(path))
+        )
+        patch.setattr(
+            Path, "read_bytes", lambda path: read_bytes(path) + addition.encode() * (edited in str(path))
         )
         after = hashes()
     assert [name for name in before if before[name] != after[name]] == changed
