@@ -1,4 +1,4 @@
-"""HTTP latency of recommendations beside an empty endpoint, and memory under load.
+"""HTTP latency of recommendations beside an empty endpoint, in batches, and under load on two workers.
 
 python -m benchmarks.serving [NAME...] [--home FOLDER] [--seconds 60]
 """
@@ -6,6 +6,8 @@ python -m benchmarks.serving [NAME...] [--home FOLDER] [--seconds 60]
 import asyncio
 import itertools
 import json
+import re
+import shutil
 import socket
 import subprocess
 import time
@@ -26,7 +28,7 @@ from poi_assets import Recommender
 from poi_assets.store.fits import fits
 from poi_assets.store.home import Home
 
-LIMITS = {"maps": 3, "tlpmf": 3, "fused": 10}
+LIMITS = {"maps": 3, "tlpmf": 3, "fused": 6}
 REQUESTS = 1_000
 CLIENTS = 32
 SETTLE_S = 3
@@ -57,10 +59,10 @@ def only(asked: Queries, *keys: str) -> Queries:
 
 
 @contextmanager
-def server() -> Iterator[tuple[HTTPConnection, psutil.Process]]:
+def server(*options: str) -> Iterator[tuple[HTTPConnection, psutil.Process]]:
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    with subprocess.Popen([*POI, "serve", f"--port={port}"]) as process:
+    with subprocess.Popen([*POI, "serve", f"--port={port}", *options]) as process:
         try:
             while process.poll() is None:
                 time.sleep(0.5)
@@ -115,10 +117,40 @@ async def load(port: int, asked: list[str], seconds: float) -> list[int]:
     return statuses
 
 
+def batches(connection: HTTPConnection, name: str, kind: str, asked: Queries) -> None:
+    """With the published model."""
+    route, alone, together = f"/v1/{name}/recommendations", [], []
+    for first in range(0, len(asked), 100):
+        alone.append(sum(timed(connection, route, query) for query in asked[first : first + 100]))
+        together.append(timed(connection, f"{route}/batch", asked[first : first + 100]))
+    print(
+        f"{name}, {kind}: a query in a batch of 100 takes {median(together) / median(alone):.2f} of one alone"
+    )
+
+
+def throughput(path: str, workers: int, seconds: float) -> tuple[float, int]:
+    """Answers a second under `wrk`, and the proportional set size of all the server's processes."""
+    with server(f"--workers={workers}") as (connection, process):
+        time.sleep(3 * SETTLE_S)
+        command = [
+            "wrk",
+            "-t1",
+            f"-c{CLIENTS}",
+            f"-d{seconds:.0f}s",
+            f"http://127.0.0.1:{connection.port}{path}",
+        ]
+        rate = re.findall(r"Requests/sec: +(\S+)", subprocess.check_output(command, text=True))[0]
+        return float(rate), sum(one.memory_full_info().pss for one in (process, *process.children()))
+
+
 def measure(name: str, seconds: float) -> None:
     train(name)
     visits = drawn(name)
     kinds = {"user": only(visits, "user"), "user, place and time": only(visits, "user", "lat", "lon", "at")}
+    later = {"at": "2031-01-01T20:00", "revisits": True}
+    kinds["where next"] = [
+        {"user": one["user"], "visited": f"{one['poi']}@2031-01-01T19:00"} | later for one in visits
+    ]
     models = [model for model in LIMITS if model in fits(Home.locate().dataset(name))]
     with server() as (connection, process):
         time.sleep(SETTLE_S)
@@ -126,6 +158,8 @@ def measure(name: str, seconds: float) -> None:
         for model, (kind, asked) in itertools.product(models, kinds.items()):
             mixed += (some := paths(name, model, asked))
             latency(connection, f"{name}, {model}, {kind}", some, LIMITS[model])
+        for kind, asked in kinds.items():
+            batches(connection, name, kind, asked)
         np.random.default_rng(0).shuffle(mixed)
         before = process.memory_info().rss >> 20
         statuses = asyncio.run(load(connection.port, mixed, seconds))
@@ -134,6 +168,15 @@ def measure(name: str, seconds: float) -> None:
             f"{len(statuses) - statuses.count(200)} errors, "
             f"memory {before} MiB before and {process.memory_info().rss >> 20} MiB after"
         )
+    if shutil.which("wrk"):
+        (one, memory), (two, more) = (
+            throughput(paths(name, "fused", kinds["user"])[0], n, seconds) for n in (1, 2)
+        )
+        print(
+            f"{name}, two workers against one: {two / one:.2f} times the {one:,.0f} answers a second",
+            end=", ",
+        )
+        print(f"{more / memory:.2f} times the {memory >> 20} MiB")
 
 
 def main() -> None:

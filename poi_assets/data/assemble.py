@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from poi_assets.data.dataset import Checkins, Dataset, frequented, places_by_region
+from poi_assets.data.dataset import Checkins, Dataset, frequented
 from poi_assets.data.privacy import PrivacySettings
 from poi_assets.data.recommendable import ListSettings
 from poi_assets.data.spatial_index import build_spatial_index, spatial_order
@@ -67,7 +67,7 @@ def _from_checkins(
         "shares_times": timed,
         "visitors": visits.in_columns(shared).transposed(n_pois),
         "hours": _people_by_hour(checkins.at(timed), n_pois),
-        "frequented": frequented(places_by_region(visits, region)),
+        "frequented": frequented(visits, region),
     }
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from poi_assets.data.privacy import PrivacySettings
 from poi_assets.data.recommendable import ListSettings
 from poi_assets.data.spatial_index import SpatialIndex
-from poi_assets.kernels import Bools, Doubles, Floats, Ints, Longs, Rows, owners, pointers
+from poi_assets.kernels import Bools, Doubles, Floats, Ints, Longs, Rows, entries, kernel, owners, pointers
 from poi_assets.kernels.sparse import gather
 
 
@@ -22,6 +22,10 @@ class Checkins(NamedTuple):
     time: Longs
     visits: Floats
     """1, unless the source holds counts."""
+
+    @staticmethod
+    def empty(height: int) -> "Checkins":
+        return Checkins(np.zeros(height + 1, np.int64), *(np.empty(0, kind) for kind in ("i4", "i8", "f4")))
 
     @property
     def owners(self) -> Ints:
@@ -50,18 +54,29 @@ class Checkins(NamedTuple):
         return Rows.from_pairs(self.owners, self.poi, len(self.indptr) - 1, self.visits)
 
 
-def places_by_region(visits: Rows, region: Ints) -> Rows:
-    """How many distinct places each person has visited in each region."""
-    return Rows.from_pairs(visits.owners, region[visits.indices], visits.height)
+def frequented(visits: Rows, region: Ints) -> Rows:
+    """person × region: their distinct places in their top region, and in any that holds a fifth of them."""
+    return Rows(*_frequented(visits, region))
 
 
-def frequented(explored: Rows) -> Rows:
-    """Each person's top region, and any that holds a fifth of their places."""
-    owner = explored.owners
-    top = np.zeros(explored.height, np.float32)
-    np.maximum.at(top, owner, explored.values)
-    total = np.bincount(owner, explored.values, explored.height)
-    return explored.keep((explored.values == top[owner]) | (5 * explored.values >= total[owner]))
+@kernel
+def _frequented(visits: Rows, region: Ints) -> tuple[Longs, Ints, Floats]:
+    indptr, size = np.zeros(len(visits.indptr), np.int64), 0
+    regions, counts = np.empty(len(visits.indices), np.int32), np.empty(len(visits.indices), np.float32)
+    for person in range(len(indptr) - 1):
+        places, end, top = entries(visits, person), size, 0.0
+        for place in places:  # a region is one range of POIs
+            if end == size or regions[end - 1] != region[place]:
+                regions[end], counts[end] = region[place], 0
+                end += 1
+            counts[end - 1] += 1
+            top = max(top, counts[end - 1])
+        for at in range(size, end):
+            if counts[at] == top or 5 * counts[at] >= len(places):
+                regions[size], counts[size] = regions[at], counts[at]
+                size += 1
+        indptr[person + 1] = size
+    return indptr, regions[:size].copy(), counts[:size].copy()
 
 
 class Highlights(NamedTuple):

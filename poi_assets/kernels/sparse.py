@@ -1,6 +1,6 @@
 """Sparse matrices in the CSR form that kernels take."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
+Ragged = TypeVar("Ragged", bound=NamedTuple)
+
+
 def pointers(sizes: ArrayLike) -> Longs:
     """Where each of several consecutive rows starts, and the last one ends."""
     sizes = np.asarray(sizes)
@@ -24,7 +27,7 @@ def pointers(sizes: ArrayLike) -> Longs:
 
 def owners(indptr: Longs) -> Ints:
     """The row of each entry."""
-    return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
+    return np.arange(len(indptr) - 1, dtype=np.int32).repeat(indptr[1:] - indptr[:-1])
 
 
 @kernel
@@ -69,7 +72,7 @@ class Rows(NamedTuple):
 
     @property
     def sizes(self) -> Longs:
-        return np.diff(self.indptr)
+        return self.indptr[1:] - self.indptr[:-1]
 
     @property
     def owners(self) -> Ints:
@@ -92,15 +95,8 @@ class Rows(NamedTuple):
         return self.keep(mask[self.indices])
 
     def plus(self, other: "Rows") -> "Rows":
-        if not len(other.indices):
-            return self
-        if not len(self.indices):
-            return other
-        row, column, values = (
-            np.concatenate(pair)
-            for pair in zip((self.owners, *self[1:]), (other.owners, *other[1:]), strict=True)
-        )
-        return Rows.from_pairs(row, column, self.height, values)
+        """The other's rows may be in any order, and may repeat a column."""
+        return Rows(*_plus(self, other)) if len(other.indices) else self
 
     def holds(self, row: Ints, column: Ints) -> Bools:
         """Whether each (row, column) pair is an entry."""
@@ -118,6 +114,28 @@ class Rows(NamedTuple):
         return csr_array((self.values, self.indices, indptr), shape=(self.height, width))
 
 
+@kernel
+def _plus(left: Rows, right: Rows) -> tuple[Longs, Ints, Floats]:
+    indptr, most = np.zeros(len(left.indptr), np.int64), len(left.indices) + len(right.indices)
+    indices, values, size = np.empty(most, np.int32), np.empty(most, np.float32), 0
+    for row in range(len(indptr) - 1):
+        at, end, first = left.indptr[row], left.indptr[row + 1], right.indptr[row]
+        columns = right.indices[first : right.indptr[row + 1]]
+        for entry in np.argsort(columns):
+            while at < end and left.indices[at] <= columns[entry]:
+                indices[size], values[size] = left.indices[at], left.values[at]
+                at, size = at + 1, size + 1
+            if size == indptr[row] or indices[size - 1] != columns[entry]:
+                indices[size], values[size] = columns[entry], 0
+                size += 1
+            values[size - 1] += right.values[first + entry]
+        for rest in range(at, end):
+            indices[size], values[size] = left.indices[rest], left.values[rest]
+            size += 1
+        indptr[row + 1] = size
+    return indptr, indices[:size], values[:size]
+
+
 def unweighted(rows: Rows) -> Rows:
     return rows._replace(values=np.ones_like(rows.values))
 
@@ -129,10 +147,12 @@ def normalised(rows: Rows) -> Rows:
     return rows._replace(values=(rows.values / totals[owner]).astype(np.float32))
 
 
-def stacked(parts: list[Rows]) -> Rows:
-    """The rows of several matrices, one below the other."""
-    indptr = pointers(np.concatenate([part.sizes for part in parts]))
-    return Rows(indptr, np.concatenate([p.indices for p in parts]), np.concatenate([p.values for p in parts]))
+def stacked(parts: list[Ragged]) -> Ragged:
+    """The rows of several matrices, or other tuples of pointers and entries, one below the other."""
+    indptrs, *columns = zip(*parts, strict=True)
+    return parts[0]._make(
+        [pointers(np.concatenate([np.diff(one) for one in indptrs])), *map(np.concatenate, columns)]
+    )
 
 
 @expanded

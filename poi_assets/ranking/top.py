@@ -68,6 +68,13 @@ def _top_of_pool(
     return select(model.score(queries, candidates), candidates, exclusions, *model.ties(queries), n)
 
 
+def _holds_all(lists: Ints, queries: Queries, exclusions: Exclusions, among: Ints) -> bool:
+    """Whether no list could be longer, which takes no scores to tell."""
+    pool, ties = Candidates.shared(among, len(queries)), queries.data.visitor_counts[None]
+    alike, row = np.zeros(pool.offset[-1], np.float32), np.zeros(len(queries), np.int32)
+    return np.array_equal(select(alike, pool, exclusions, ties, row, lists.shape[1])[0] >= 0, lists >= 0)
+
+
 def _rank_block(
     model: Model, queries: Queries, exclusions: Exclusions, among: Ints, n: int
 ) -> tuple[Ints, Floats]:
@@ -76,8 +83,9 @@ def _rank_block(
     if type(model).shortlist is Model.shortlist:  # it has none, so one pass over each pool is enough
         rounds = [(near, False) for near, shortlisted in rounds if shortlisted]
     poi, score = _top_of_pool(model, queries, exclusions, among, *rounds[0], n)
-    rounds = rounds if rounds[0][1] else rounds[1:]
-    for near, shortlisted in rounds if poi[:, -1].min() < 0 else ():
+    if poi[:, -1].min() >= 0 or (not rounds[0][0] and _holds_all(poi, queries, exclusions, among)):
+        return poi, score
+    for near, shortlisted in rounds if rounds[0][1] else rounds[1:]:
         short = np.flatnonzero(poi[:, -1] < 0).astype(np.int32)
         while len(short):
             have = poi[short] >= 0

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from poi_assets.data.dataset import Checkins, Dataset, frequented, places_by_region
+from poi_assets.data.dataset import Checkins, Dataset, frequented
 from poi_assets.data.times import NO_TIME, hours_of_week
 from poi_assets.kernels import Bools, Doubles, Ints, Longs, Rows, kernel
+from poi_assets.kernels.sparse import stacked
 
 MAX_CHECKINS = 1000
 """How many of a person's latest check-ins are read in order."""
@@ -35,6 +36,19 @@ class Queries:
     def of(data: Dataset, user: Ints, time: Longs | None = None, revisits: bool = False) -> "Queries":
         time = np.full(len(user), NO_TIME) if time is None else np.array(time, np.int64)
         return Queries(data, np.array(user, np.int32), time, revisits)
+
+    @staticmethod
+    def stacked(parts: list["Queries"]) -> "Queries":
+        """One batch of queries that give no position, and agree on revisits."""
+        user, time = (np.concatenate([getattr(part, name) for part in parts]) for name in ("user", "time"))
+        batch = Queries(parts[0].data, user, time, parts[0].revisits)
+        if any(part.session for part in parts):
+            batch = replace(
+                batch, session=stacked([part.session or Checkins.empty(len(part)) for part in parts])
+            )
+        if any(part.saved for part in parts):
+            batch = replace(batch, saved=stacked([part.saved or Rows.empty(len(part)) for part in parts]))
+        return batch
 
     def after(self, visits: Checkins, private: Bools | None = None) -> "Queries":
         """The same queries, asked after these visits, less any at someone else's private place."""
@@ -64,25 +78,31 @@ class Queries:
     @cached_property
     def fresh(self) -> Bools:
         """Whether a query brings visits."""
-        return np.zeros(len(self), np.bool_) if self.session is None else np.diff(self.session.indptr) > 0
+        return (
+            np.zeros(len(self), np.bool_)
+            if self.session is None
+            else self.session.indptr[1:] > self.session.indptr[:-1]
+        )
 
     @cached_property
     def checkins(self) -> Checkins:
         """Each person's latest check-ins, the session's among them."""
         known = self.data.checkins
-        session = self.session or known.take(np.full(len(self), -1, np.int32))
+        session = self.session or Checkins.empty(len(self))
         return _merged(known, self.user, session, MAX_CHECKINS)
 
     def last_place(self, back: int = 1) -> Ints:
         """Each person's last place, or the one so many check-ins from the end; -1 without one."""
-        checkins = self.checkins
-        at = checkins.indptr[1:] - back
-        return np.append(checkins.poi, np.int32(-1))[np.where(at >= checkins.indptr[:-1], at, -1)]
+        return _from_the_end(self.checkins, back)
 
     @cached_property
     def visits(self) -> Rows:
         known = self.data.visits.take(self.user)
-        return known if self.session is None else known.plus(self.session.totals())
+        return (
+            known
+            if self.session is None
+            else known.plus(Rows(self.session.indptr, self.session.poi, self.session.visits))
+        )
 
     @cached_property
     def saves(self) -> Rows:
@@ -102,7 +122,7 @@ class Queries:
     def frequented(self) -> Rows:
         if self.session is None:
             return self.data.frequented.take(self.user)
-        return frequented(places_by_region(self.visits, self.data.region))
+        return frequented(self.visits, self.data.region)
 
 
 @kernel
@@ -133,3 +153,12 @@ def _merged(known: Checkins, user: Ints, session: Checkins, most: int) -> Checki
                 )
                 new += 1
     return merged
+
+
+@kernel
+def _from_the_end(checkins: Checkins, back: int) -> Ints:
+    places = np.full(len(checkins.indptr) - 1, -1, np.int32)
+    for q in range(len(places)):
+        if checkins.indptr[q + 1] - back >= checkins.indptr[q]:
+            places[q] = checkins.poi[checkins.indptr[q + 1] - back]
+    return places

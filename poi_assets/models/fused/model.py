@@ -70,7 +70,8 @@ class Fused(Model):
         return scores
 
     def _log_odds(self, pairs: Shortlist) -> Floats:
-        follows, query = pairs.start.follows, pairs.candidates.query
+        follows = pairs.start.follows
+        query = pairs.candidates.query
         scores = np.empty(len(query), np.float32)
         for ensemble, asks in ((self.ranker.discovery, ~follows), (self.ranker.next_place, follows)):
             if isinstance(ensemble, Ensemble) and asks.any():

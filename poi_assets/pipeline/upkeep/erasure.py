@@ -26,7 +26,7 @@ def request(dataset: DatasetHome, ids: Collection[str]) -> set[str]:
 
 
 def _in_warehouse(dataset: DatasetHome) -> bool:
-    if not warehouse.forgotten(dataset).digests:
+    if not warehouse.forgotten(dataset).anything:
         return False
     from poi_assets.data import ingest
 
@@ -75,7 +75,7 @@ def _attempt(dataset: DatasetHome, watcher: Watcher) -> list[Path]:
 
     with dataset.lock("warehouse"):
         fits.erasure_marker(dataset).touch()
-        erased = warehouse.forgotten(dataset).digests
+        erased = warehouse.forgotten(dataset).stamp
     inputs = ingest.erase_forgotten(dataset, privacy_settings(dataset))
     with dataset.lock("use"):
         if not fits.erasure_marker(dataset).exists():  # another process has finished it meanwhile
@@ -92,7 +92,7 @@ def _attempt(dataset: DatasetHome, watcher: Watcher) -> list[Path]:
         purge(plan)
         fits.mlflow_erasure_marker(dataset).touch()
         with dataset.lock("warehouse"):
-            if warehouse.forgotten(dataset).digests != erased:
+            if warehouse.forgotten(dataset).stamp != erased:
                 raise DataChanged
             if _in_warehouse(dataset):
                 raise RuntimeError(f"{dataset.warehouse} still holds a forgotten user")

@@ -43,6 +43,12 @@ def status_of(error: Exception) -> int:
     return 503 if ours else 404 if isinstance(error, NotFound) else 422
 
 
+def _outcome(result: Any) -> dict[str, Any]:
+    if isinstance(result, Exception):
+        return {"status": status_of(result), "detail": str(result)}
+    return {"status": 200, "recommendations": result}
+
+
 def add_routes(app: FastAPI, models: ModelCache, options: ServerOptions) -> None:
     def answer(dataset: str, query: Parameters, work: Callable[[ServedModel, Any], Any]) -> Response:
         served = models.served(dataset, query.model)
@@ -50,15 +56,16 @@ def add_routes(app: FastAPI, models: ModelCache, options: ServerOptions) -> None
 
     def outcomes(dataset: str, queries: list[Query]) -> Response:
         recommender = models.recommender(dataset)  # one version answers the whole batch
-        results, first = [], None
-        for query in queries:
+        results, first = dict[int, Any](), None
+        for model in dict.fromkeys(query.model for query in queries):
+            own = {number: query for number, query in enumerate(queries) if query.model == model}
             try:
-                served = available(recommender, query.model)
+                served = available(recommender, model)
                 first = first or served.fit
-                results.append({"status": 200, "recommendations": served.recommend(query)})
+                results |= zip(own, served.recommend_each([*own.values()]), strict=True)
             except (UserError, Unavailable) as error:
-                results.append({"status": status_of(error), "detail": str(error)})
-        return respond(results, first)
+                results |= dict.fromkeys(own, error)
+        return respond([_outcome(results[number]) for number in range(len(queries))], first)
 
     async def recommendations(dataset: str, query: Annotated[Query, fastapi.Query()]) -> Response:
         """The best places for a user, a newcomer's visits, or a visitor."""

@@ -1,7 +1,8 @@
 """One loaded model answering checked queries with plain rows."""
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
@@ -12,6 +13,7 @@ import numpy as np
 from poi_assets.data.times import NO_TIME
 from poi_assets.errors import NotFound, UserError
 from poi_assets.kernels import Bools, Doubles, Ints, listed_in
+from poi_assets.kernels.sparse import stacked
 from poi_assets.kernels.sphere import chord_to_km
 from poi_assets.models.base import Model, Queries
 from poi_assets.models.baselines.hourly import HourlyPopularity
@@ -27,7 +29,7 @@ from poi_assets.serving.lists.similar import SimilarPlaces
 from poi_assets.serving.query import Listing, Query, SimilarQuery
 from poi_assets.store.fits import Fit
 
-RINGS_KM = (1, 5, 25, 125, 625)
+RINGS_KM: tuple[int, ...] = (1, 5, 25, 125, 625)
 """Without a radius, every place in a ring ranks ahead of those beyond it."""
 DAY_TRIP_RINGS_KM = (125, 625)
 """For a model that has learned how far people go next, rings only keep a traveller's home town out."""
@@ -63,6 +65,32 @@ def _variety(query: Query) -> Variety:
     return variety if query.max_per_brand is None else variety._replace(per_brand=query.max_per_brand)
 
 
+def _rows(
+    request: Request,
+    query: Listing,
+    rules: Restrictions,
+    poi: Ints,
+    scores: list[float],
+    reasons: list[list[str]],
+) -> list[Row]:
+    places, point, minute = rules.descriptions, request.asked.point, request.minute
+    here = None if point is None else tuple(point[0].tolist())
+    rows: list[Row] = []
+    chords = []
+    for rank, (place, score, why) in enumerate(
+        zip(poi.tolist(), scores, reasons, strict=False), query.offset + 1
+    ):
+        row, there = places.place_row(place)
+        chords.append(math.dist(here, there) if here and there else math.nan)
+        until = minute and places.timetable.open_until(place, minute)
+        rows.append(
+            {"rank": rank, **row, "distance_km": None, "score": score, "reasons": why, "open_until": until}
+        )
+    for row, km in zip(rows, chord_to_km(np.array(chords)).tolist() if here else (), strict=False):
+        row["distance_km"] = None if math.isnan(km) else km
+    return rows
+
+
 class ServedModel:
     def __init__(self, fit: Fit, model: Model, index: CatalogueIndex, restrictions: LiveRestrictions) -> None:
         self.fit, self.model, self.index, self.restrictions = fit, model, index, restrictions
@@ -75,26 +103,51 @@ class ServedModel:
     def recommend(self, query: Query, rules: Restrictions | None = None) -> list[Row]:
         """`rules` are the present restrictions, if the caller has just checked them."""
         rules = rules or self.restrictions.now()
-        request = self.request(query, rules)
-        asked, catalogue = request.asked, rules.descriptions.catalogue
-        learned = self.model.knows_context
-        model = self.model if learned or len(asked.taste.indices) else HourlyPopularity(self.data)
+        return self._answers(query, [self.request(query, rules)], rules)[0]
 
-        chosen, rings = (
-            self._chosen(query, rules),
-            DAY_TRIP_RINGS_KM if learned and query.revisits else RINGS_KM,
-        )
+    def recommend_each(self, queries: list[Query]) -> list[list[Row] | UserError]:
+        """Each query's list, or its fault. Those that differ only in who and when are ranked together."""
+        rules, found = self.restrictions.now(), dict[int, list[Row] | UserError]()
+        groups: dict[Hashable, dict[int, Request]] = defaultdict(dict)
+        for number, query in enumerate(queries):
+            try:
+                request = self.request(query, rules)
+            except UserError as error:
+                found[number] = error
+                continue
+            alone = request.asked.point is not None or request.private is not rules.private
+            options = query.model_dump_json(exclude={"user", "visited", "at", "fallback"})
+            minute = rules.descriptions.timetable.any and request.minute
+            groups[number if alone else (options, minute, self._is_modelled(request))][number] = request
+        for group in groups.values():
+            try:
+                found |= zip(group, self._answers(queries[min(group)], [*group.values()], rules), strict=True)
+            except UserError as error:
+                found |= dict.fromkeys(group, error)
+        return [found[number] for number in range(len(queries))]
+
+    def _is_modelled(self, request: Request) -> bool:
+        """A visitor gets what is popular, unless the model has learned better."""
+        return self.model.knows_context or len(request.asked.taste.indices) > 0
+
+    def _answers(self, query: Query, requests: list[Request], rules: Restrictions) -> list[list[Row]]:
+        """For requests that have the query's options in common."""
+        first, catalogue = requests[0], rules.descriptions.catalogue
+        chosen = self._chosen(query, rules)
+        rings = DAY_TRIP_RINGS_KM if self.model.knows_context and query.revisits else RINGS_KM
         if query.candidates is not None:
-            chosen = _intersection(chosen, one_row(self._places(query.candidates, rules)).indices)
-        point = None if asked.point is None else asked.point[0]
-        areas = partial(_areas, catalogue, chosen, point, query.radius_km, rings * (query.candidates is None))
-        closed = self._unavailable(query, rules, request.minute)
-        selection = Selection(catalogue, request.private, closed, _variety(query), areas)
-
-        poi, rows = self._page(selection, model, asked, query, rules, request.disliked, request.minute)
-        for row, found in zip(rows, Reasons(asked, rules).of(poi), strict=True):
-            row["reasons"] = found
-        return rows
+            chosen, rings = _intersection(chosen, one_row(self._places(query.candidates, rules)).indices), ()
+        point = None if first.asked.point is None else first.asked.point[0]
+        areas = partial(_areas, catalogue, chosen, point, query.radius_km, rings)
+        closed = self._unavailable(query, rules, first.minute)
+        selection = Selection(catalogue, first.private, closed, _variety(query), areas)
+        model = self.model if self._is_modelled(first) else HourlyPopularity(self.data)
+        return [
+            _rows(request, query, rules, poi, scores, Reasons(request.asked, rules).of(poi))
+            for request, (poi, scores) in zip(
+                requests, self._pages(selection, model, requests, query, rules), strict=True
+            )
+        ]
 
     def similar(self, query: SimilarQuery) -> list[Row]:
         """The places most like one place. Distances are from that place."""
@@ -120,8 +173,9 @@ class ServedModel:
             catalogue, rules.private, self._left_out(query, rules, rules.closed), areas=areas
         )
         alike = SimilarPlaces(self.data, place, catalogue)
-        poi, rows = self._page(selection, alike, asked, query, rules, disliked, None)
-        return [row | {"reasons": found} for row, found in zip(rows, alike.reasons(poi), strict=True)]
+        request = Request(asked, None, rules.private, disliked)
+        [(poi, scores)] = self._pages(selection, alike, [request], query, rules)
+        return _rows(request, query, rules, poi, scores, alike.reasons(poi))
 
     def person(self, user_id: str | None, rules: Restrictions, fallback: bool = False) -> tuple[int, Recent]:
         """The user's index, or -1, and what they did since the fit. An erased user is unknown."""
@@ -170,34 +224,14 @@ class ServedModel:
             closed = closed | self._shut(timetable, minute)
         return self._left_out(query, rules, closed)
 
-    def _page(
-        self,
-        selection: Selection,
-        model: Model,
-        asked: Queries,
-        query: Listing,
-        rules: Restrictions,
-        disliked: list[int],
-        minute: datetime | None,
-    ) -> tuple[Ints, list[Row]]:
-        """The places that the query's `offset` and `n` ask for, and their rows."""
-        banned = [*disliked, *(self._places(query.exclude, rules) if query.exclude else ())]
-        best, scores = selection.lists(
-            model, asked, query.offset + query.n, one_row(banned) if banned else None
-        )
-        poi = best[0, query.offset :]
-        poi, places = poi[poi >= 0], rules.descriptions
-        here = None if asked.point is None else tuple(asked.point[0].tolist())
-        rows: list[Row] = []
-        chords = []
-        for place, score in zip(poi.tolist(), scores[0, query.offset :].tolist(), strict=False):
-            row, there = places.place_row(place)
-            chords.append(math.dist(here, there) if here and there else math.nan)
-            until = minute and places.timetable.open_until(place, minute)
-            rank = query.offset + len(rows) + 1
-            rows.append(
-                {"rank": rank, **row, "distance_km": None, "score": score, "reasons": [], "open_until": until}
-            )
-        for row, km in zip(rows, chord_to_km(np.array(chords)).tolist() if here else (), strict=False):
-            row["distance_km"] = None if math.isnan(km) else km
-        return poi, rows
+    def _pages(
+        self, selection: Selection, model: Model, requests: list[Request], query: Listing, rules: Restrictions
+    ) -> Iterator[tuple[Ints, list[float]]]:
+        """For each request, the places that the query's `offset` and `n` ask for, and their scores."""
+        excluded, banned = self._places(query.exclude, rules) if query.exclude else [], None
+        if excluded or any(request.disliked for request in requests):
+            banned = stacked([one_row(excluded + request.disliked) for request in requests])
+        asked = requests[0].asked if len(requests) == 1 else Queries.stacked([one.asked for one in requests])
+        best, scores = selection.lists(model, asked, query.offset + query.n, banned)
+        for poi, own in zip(best[:, query.offset :], scores[:, query.offset :].tolist(), strict=True):
+            yield poi[poi >= 0], own

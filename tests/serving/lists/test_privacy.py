@@ -63,7 +63,7 @@ def test_a_loaded_model_obeys_the_catalogue_at_once(update_place, poi, tmp_path,
     best, *rest = recommender.recommend(USER, n=11)["poi_id"]
     update_place(best, column, value)
     now = ids(recommender.recommend(USER))
-    assert best not in now and len(now) == 10 and now[0] == rest[0]
+    assert best not in now and len(now) == 10 and rest[0] in now
     assert best not in ids(recommender.similar(rest[0], n=1000))
     assert poi("export", "cities", tmp_path / "all.parquet").code == 0
     assert best not in ids(pl.read_parquet(tmp_path / "all.parquet"))

@@ -10,6 +10,7 @@ import pytest
 
 from poi_assets import Recommender
 from poi_assets.errors import NotFound
+from poi_assets.serving.query import Query
 from poi_assets.store.home import Home
 from tests.serving.helpers import CITIES, HERE, MODELS, THERE, USER
 
@@ -157,3 +158,24 @@ def test_the_next_query_reflects_an_event_for_a_brand_new_user_too(own_cities, b
     assert reader.recommend("newcomer").equals(reader.recommend(visited=[(best[0], "2024-06-01 12:00")]))
     assert ids(reader.history("newcomer")) == [best[0]]
     assert "flat" not in ids(reader.recommend("newcomer", revisits=True, n=1000))
+
+
+@every_model
+def test_a_batch_gives_each_query_the_list_or_the_error_that_it_gets_alone(changed, best, model):
+    served, users = changed.served(model), CITIES.checkins["user_id"].unique().sort()[:6]
+    kinds = (
+        {},
+        {"visited": best[:2]},
+        {"at": TUESDAY("01:00")},
+        {"at": TUESDAY("12:00")},
+        {"near": HERE},
+        {"tag": "nope"},
+    )
+    queries = [Query.of({"user": user} | kind) for user in (*users, None, "stranger") for kind in kinds]
+    for query, found in zip(queries, served.recommend_each(queries), strict=True):
+        if query.tag or query.user == "stranger":
+            assert isinstance(found, NotFound)
+        else:
+            assert found == [
+                row | {"score": pytest.approx(row["score"], rel=1e-4)} for row in served.recommend(query)
+            ]
