@@ -17,7 +17,7 @@ POI = [sys.executable, "-m", "poi_assets"]
 RESULTS = (
     "SELECT model, task, metric, k, value, low, high FROM metrics ORDER BY ALL",
     "SELECT * FROM recommendations ORDER BY ALL",
-    "SELECT * FROM checkins ORDER BY ALL",
+    "SELECT * EXCLUDE (import_id) FROM checkins ORDER BY ALL",  # a repeated import takes a new id
 )
 
 
