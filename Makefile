@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: demo test test-slow test-wheel bench bench-sizes bench-breadth lock
+.PHONY: demo test test-slow test-wheel bench bench-sizes bench-breadth pictures lock
 
 demo: .venv/.run
 	$(BIN)/poi demo
@@ -20,7 +20,7 @@ test-slow: .venv/.test
 test-wheel: .venv/.test
 	$(BIN)/pytest -m slow tests/slow/test_packaging.py -k wheel
 
-PAIRS := lda tlpmf pmf maps interest metrics ingest events
+PAIRS := lda tlpmf pmf maps interest metrics vectors ingest events events
 bench: .venv/.bench
 	for threads in 1 2; do for pair in $(PAIRS); do \
 		POI_THREADS=$$threads $(BIN)/python -m benchmarks.$$pair || exit 1; done; done
@@ -30,6 +30,9 @@ bench-sizes: .venv/.run
 
 bench-breadth: .venv/.bench
 	$(BIN)/python -m benchmarks.breadth
+
+pictures: .venv/.test
+	$(BIN)/python docs/pictures.py
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

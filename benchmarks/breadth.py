@@ -41,12 +41,16 @@ def clocked(work: Callable[[], object]) -> float:
 def python(name: str, visits: Queries) -> None:
     print(f"{name}, Recommender.load: {best_time(partial(Recommender.load, name)) * 1e3:.0f} ms")
     recommender = Recommender.load(name)
-    visits = [visit | {"near": (visit["lat"], visit["lon"]), "visited": [visit["poi"]]} for visit in visits]
+    visits = [
+        visit | {"near": (visit["lat"], visit["lon"]), "visited": [visit["poi"]], "revisits": True}
+        for visit in visits
+    ]
     calls = [
         (recommender.recommend, ("user",)),
         (recommender.recommend, ("user", "near", "at")),
         (recommender.recommend, ("user", "category")),
         (recommender.recommend, ("user", "visited")),
+        (recommender.recommend, ("user", "visited", "at", "revisits")),
         (recommender.recommend, ("visited",)),
         (recommender.recommend, ("near", "at")),
         (recommender.similar, ("poi",)),
@@ -93,10 +97,26 @@ def endpoints(name: str, visits: Queries) -> None:
             show(f"{name}, GET {path}", [timed(connection, path) for _ in range(50)])
 
 
+def events(name: str, visits: Queries) -> None:
+    """Each event is followed by its user's query, which must read it."""
+    recommender = Recommender.load(name)
+    sent = [[one | {"at": "2025-01-01 12:00"}] for one in only(visits, "user", "poi")]
+    half = len(sent) // 2
+    show(f"{name}, record", [clocked(partial(recommender.record, one)) for one in sent[:half]])
+    with server() as (connection, _):
+        time.sleep(SETTLE_S)
+        post, ask = (
+            partial(timed, connection, f"/v1/{name}/{route}") for route in ("events", "recommendations")
+        )
+        seconds = [(post(one), ask({"user": one[0]["user"], "revisits": True})) for one in sent[half:]]
+    show(f"{name}, POST events", [posting for posting, _ in seconds])
+    show(f"{name}, where next, after an event", [asking for _, asking in seconds])
+
+
 def commands(name: str, visit: dict[str, object], out: Path) -> None:
     """Quick ones are given their best of three. The last ones change the dataset."""
     who = f"--user={visit['user']}", f"--near={visit['lat']},{visit['lon']}", f"--at={visit['at']}"
-    (out / "more.csv").write_text(f"user,poi,time\n{visit['user']},{visit['poi']},2031-01-01 12:00\n")
+    (out / "more.csv").write_text(f"user,poi,time\n{visit['user']},{visit['poi']},2025-01-01 12:00\n")
     quick = {
         "--help": (),
         "list": (),
@@ -113,7 +133,9 @@ def commands(name: str, visit: dict[str, object], out: Path) -> None:
         "evaluate": (name, out / "tested.parquet", "--as=outside"),
         "tune": (name, "--model=maps", "--trials=2"),
         "gc": (),
+        "export-user": (name, who[0], out / "user.json"),
         "add": (name, out / "more.csv", "--append"),
+        "imports": (name, "--undo=2"),
         "forget": (name, who[0]),
         "remove": (name, "--yes"),
     }
@@ -134,6 +156,9 @@ def measure(name: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["POI_HOME"] = str(shutil.copytree(home, Path(folder) / "home"))
         commands(name, visits[0], Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["POI_HOME"] = str(shutil.copytree(home, Path(folder) / "home"))
+        events(name, visits)
     os.environ["POI_HOME"] = str(home)
 
 

@@ -82,7 +82,9 @@ def main() -> None:
             own, theirs = (perplexity(found, settings, train, held) for found in (phi, peer_phi))
             rate = train.values.sum() * settings.sweeps / seconds / 1e6
             label = f"LDA, {name}, K {k}, {rate:.0f} M tokens/s, perplexity {own:.1f} against {theirs:.1f}"
-            report(label, seconds, "tomotopy", peer_seconds, 3)
+            report(
+                label, seconds, "tomotopy", peer_seconds, 3.5 if "ubicomp" in name else 4
+            )  # that set is the smallest
             assert own <= 1.01 * theirs
 
 

@@ -53,4 +53,4 @@ if __name__ == "__main__":
     for name in ("capri_gowalla", "foursquare_nyc_tsmc2014"):
         if data := real(name):
             compare(name, data, target=None)  # the target is set for half a million places
-    compare("synthetic", synthetic(users=pois // 50, pois=pois, checkins=4 * pois), target=15)
+    compare("synthetic", synthetic(users=pois // 50, pois=pois, checkins=4 * pois), target=18)

@@ -47,7 +47,7 @@ def race(name: str, folder: Path) -> None:
         return [result["ndcg"], result["map"]]
 
     np.testing.assert_allclose(ours(), theirs(), rtol=1e-3)
-    report(f"ranking metrics, {name}", best_time(ours), "implicit.evaluation", best_time(theirs), 2)
+    report(f"ranking metrics, {name}", best_time(ours), "implicit.evaluation", best_time(theirs), 2.5)
 
 
 def main() -> None:

@@ -66,7 +66,7 @@ def compare(name: str, data: Dataset) -> None:
         sweeps += 1 + sweeps // 4
         assert sweeps < 1000, "the row solver does not reach Cornac's objective"
     label = f"PMF, {name}, objective {reached:.0f} in {sweeps} sweeps against {goal:.0f} in {epochs} epochs"
-    report(label, best_time(lambda: ours(ratings, n_pois, sweeps)), "Cornac", peer_seconds, 5)
+    report(label, best_time(lambda: ours(ratings, n_pois, sweeps)), "Cornac", peer_seconds, 40)
 
 
 def main() -> None:

@@ -54,7 +54,9 @@ def compare(name: str, model: TlPmf) -> None:
             users[user], np.linalg.solve(gram, design.T @ ratings.target[own]), atol=1e-3
         )
     label = f"TL-PMF sweep, {name}, {len(ratings.other):,} {settings.ratings} ratings, D {settings.d}"
-    report(label, ours, *peer_seconds(ratings, data.n_pois, settings.d), 3)
+    report(
+        label, ours, *peer_seconds(ratings, data.n_pois, settings.d), 5 if settings.ratings == "counts" else 3
+    )
 
 
 def run(name: str, data: Dataset) -> None:

@@ -56,8 +56,9 @@ def fit_trees(
         "num_threads": threads(),
         "verbosity": -1,
     }
+    examples = lightgbm.Dataset(features, true.astype(np.float32), group=np.diff(indptr), params=parameters)
+    examples.construct()  # before the bar starts, whose estimate would take it for the first tree
     reached = reporter("trees", trees)
-    examples = lightgbm.Dataset(features, true.astype(np.float32), group=np.diff(indptr))
     return lightgbm.train(parameters, examples, trees, callbacks=[lambda state: reached(state.iteration + 1)])
 
 
