@@ -46,6 +46,7 @@ def split_of(checkins, pois=None, friendships=None, split="standard", part="trai
     nobody = pl.DataFrame(schema={"user_id": pl.String, "friend_id": pl.String})
     database = connect()
     database.register("checkins", checkins)
+    database.register("claimed", checkins.select("seq").clear())
     database.register("pois", _completed(pois, POIS).with_columns(tagged=pl.col("tags").list.len() > 0))
     database.register("friendships", nobody if friendships is None else friendships)
     return split_tables(

@@ -11,7 +11,7 @@ from poi_assets.data.dataset import Heldout, Split, Validation
 from poi_assets.data.documents import keywords
 from poi_assets.data.filters import apply_filters
 from poi_assets.data.highlights import highlights
-from poi_assets.data.privacy import PrivacySettings, private_places
+from poi_assets.data.privacy import PrivacySettings, private_places, unfounded_visits
 from poi_assets.data.recommendable import ListSettings, recommendable
 from poi_assets.data.regions import with_regions
 from poi_assets.data.settings import (
@@ -88,7 +88,7 @@ def split_tables(
     lists: ListSettings,
     settings: SplitSettings,
 ) -> Split:
-    """Filter and split the tables checkins, pois and friendships, and lay out what the portion may see.
+    """Filter and split the tables checkins, claimed, pois and friendships, and lay out what a portion sees.
 
     `parts` and `scale` are the check-ins' own parts and rating scale. The connection is closed.
     """
@@ -124,9 +124,12 @@ def split_tables(
     database.execute("SET VARIABLE seen = ?", [seen])
     database.execute(statement("privacy/split"))
     hidden = private_places(database, privacy, places["place"].clear())
+    unfounded = unfounded_visits(database, hidden)["seq"].cast(pl.UInt32)
+    total, hidden = total - len(unfounded), hidden.drop("keeper")
     places = places.join(hidden, left_on="place", right_on="poi_id", how="left", maintain_order="left")
     places = _with_keywords(database, places, hidden)
     rows = database.sql(statement("split/ordered"), params={"no_time": NO_TIME}).pl()
+    rows = rows.remove(pl.col("seq").is_in(unfounded.implode()))
     people = database.sql("SELECT * FROM people ORDER BY person").pl()
     friends = database.sql(statement("split/friends")).pl()
     database.close()  # its memory is needed below

@@ -98,6 +98,7 @@ class ImportRecord:
     left_out: int = 0  # rows that were never stored: a forgotten user's, or expired
     query: Query | None = None
     latest: datetime | None = None  # the time of the query's last row
+    live: bool = False  # made of live events, which anyone can send
 
 
 @dataclass(frozen=True)

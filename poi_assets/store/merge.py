@@ -63,6 +63,7 @@ def merge(work: Transaction, before: Manifest, record: ImportRecord) -> Manifest
         "checkins", statement("merge/checkins"), import_id=record.import_id, stored=before.total("checkins")
     )
     reached(75)
+    write("claims", statement("merge/claims"), live=record.live)
     write("category_paths", statement("merge/category_paths"), import_id=record.import_id)
     write("pois", statement("merge/pois"), import_id=record.import_id)
     write("users", statement("merge/users"))

@@ -12,7 +12,8 @@ pois AS (
     SELECT -1, poi_hash(previous) FROM previous SEMI JOIN (FROM written.pois WHERE replaces IS NOT NULL) USING (poi_id)
 )
 SELECT
-    coalesce(checkins_hash, 0) + coalesce(pois_hash, 0) + coalesce(friendships_hash, 0) AS hash,
+    coalesce(checkins_hash, 0) + coalesce(pois_hash, 0) + coalesce(friendships_hash, 0)
+        + (SELECT coalesce(sum(sign * (hash(seq) >> 1)::BIGINT), 0) FROM written.claims) AS hash,
     coalesce(COLUMNS(* EXCLUDE (checkins_hash, pois_hash, friendships_hash)), 0),
     (SELECT count(*) FROM written.users) AS users,
     (SELECT count(*) FROM written.rejected_rows) AS rejected,

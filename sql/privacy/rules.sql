@@ -1,5 +1,6 @@
 -- One row per private place: the first rule that hides it, and whether the basic rules alone would.
--- `judged_places` are the places, and `judged_visits` their check-ins: user_id, poi_id, day, visits.
+-- Its `keeper` is the one regular without whom it would be public.
+-- `judged_places` are the places, and `judged_visits` their check-ins: seq, user_id, poi_id, day, visits.
 -- `well_visited` may list places that are known to have enough visitors, which saves counting them.
 WITH
 names AS (
@@ -46,7 +47,7 @@ suspects AS (
     SELECT poi_id FROM described ANTI JOIN well_visited USING (poi_id) WHERE home_tag OR may_be_home OR undescribed
 ),
 little_visited AS (
-    SELECT poi_id, max(days) AS most_days
+    SELECT poi_id, count_if(days >= $regular_days) AS regulars, arg_max(user_id, days) AS most_regular
     FROM suspects
     LEFT JOIN (
         SELECT poi_id, user_id, count(DISTINCT day) + coalesce(sum(visits) FILTER (day IS NULL), 0) AS days
@@ -63,9 +64,10 @@ SELECT
         WHEN home_category THEN 'home_category'
         WHEN little_visited.poi_id IS NULL THEN NULL
         WHEN home_tag THEN 'home_tag'
-        WHEN may_be_home AND most_days >= $regular_days THEN 'regular'
+        WHEN may_be_home AND regulars > 0 THEN 'regular'
         WHEN undescribed THEN 'undescribed'
     END AS rule,
-    private OR single_home IS TRUE OR undescribed AND little_visited.poi_id IS NOT NULL AS basic
+    private OR single_home IS TRUE OR undescribed AND little_visited.poi_id IS NOT NULL AS basic,
+    CASE WHEN rule = 'regular' AND regulars = 1 AND NOT undescribed THEN most_regular END AS keeper
 FROM described LEFT JOIN little_visited USING (poi_id)
 WHERE rule IS NOT NULL

@@ -19,6 +19,7 @@ CREATE TABLE changes.pois (
     listed_fields VARCHAR[],  -- the fields that a POI table has set
     version INTEGER, replaces INTEGER
 );
+CREATE TABLE changes.claims (seq BIGINT, sign INTEGER);  -- 1 when a live event brings a check-in, -1 once a file does
 CREATE TABLE changes.friendships (user_id VARCHAR, friend_id VARCHAR);
 CREATE TABLE changes.users (user_id VARCHAR);
 CREATE TABLE changes.rejected_rows (file VARCHAR, line BIGINT, reason VARCHAR, text VARCHAR);

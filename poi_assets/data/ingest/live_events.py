@@ -8,7 +8,7 @@ import polars as pl
 
 from poi_assets.data.events import STARS
 from poi_assets.data.ingest.describing import describe_places
-from poi_assets.data.privacy import PrivacySettings, stored_private_places
+from poi_assets.data.privacy import PrivacySettings, stored_private_places, unfounded_visits
 from poi_assets.store import manifest, warehouse
 from poi_assets.store.events import Event, EventStore, event_store
 from poi_assets.store.forgotten import forgotten
@@ -42,7 +42,8 @@ def import_events(dataset: DatasetHome, privacy: PrivacySettings | None = None) 
 
 def _admitted(dataset: DatasetHome, store: EventStore, batch: str, privacy: PrivacySettings) -> pl.DataFrame:
     with warehouse.read(dataset) as connection:
-        connection.register("hidden", stored_private_places(connection, privacy))
+        connection.register("hidden", hidden := stored_private_places(connection, privacy))
+        connection.register("unfounded", unfounded_visits(connection, hidden))
         connection.register("live", pl.DataFrame(store.claim(batch), SCHEMA, orient="row"))
         judged = connection.sql(statement("events/admitted")).pl()
     store.hold_back(judged.filter(admitted=False).select("user_id", "poi_id").unique().iter_rows())
@@ -65,5 +66,6 @@ def _merged(work: Transaction, before: Manifest, events: pl.DataFrame) -> Manife
         options=ImportOptions(),
         apparent_scale=STARS if events["rating"].count() else None,
         left_out=left_out,
+        live=True,
     )
     return append(work, before, record)

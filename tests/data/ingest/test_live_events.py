@@ -10,6 +10,7 @@ import pytest
 
 from poi_assets.data import ingest
 from poi_assets.data.events import MAX_EVENTS, MAX_ID_LENGTH, record
+from poi_assets.data.prepare import prepare_split
 from poi_assets.errors import Damaged, Unwritable, UserError
 from poi_assets.store import manifest, warehouse
 from poi_assets.store.events import EventStore, event_store
@@ -130,6 +131,43 @@ def test_no_event_leads_to_anothers_private_place_or_makes_it_public(desk, shop)
     assert ingest.import_events(shop) == 0 and desk.column(SENDERS) == ["owner"]
     desk.append({"pois.csv": "poi,category\nblank,Bakery\n"})
     assert ingest.import_events(shop) == 3 and event_store(shop).count() == 6
+
+
+def visitors(dataset, poi):
+    """Those to whom a fit would show a private place."""
+    data = prepare_split(dataset, part="full").data
+    place = data.pois["poi_id"].index_of(poi)
+    assert data.private[place]
+    return set(data.users["user_id"].gather(data.visits.owners[data.visits.indices == place]))
+
+
+@pytest.mark.parametrize("change", ["private\ncafe,yes", "category\ncafe,Home (private)"])
+def test_an_imported_event_does_not_open_a_place_that_turns_private(desk, shop, change):
+    record(shop, [event(user) for user in ("owner", "stranger", "guest")])
+    assert ingest.import_events(shop) == 3
+    desk.append({"pois.csv": f"poi,{change}\n"})
+    assert visitors(shop, "cafe") == {"owner"}
+    record(shop, [event("stranger", at="2024-05-03 12:00")])
+    assert ingest.import_events(shop) == 0
+    borne_out = desk.append("user,poi,time\nguest,cafe,2024-05-02 12:00\n")
+    assert borne_out.changed and visitors(shop, "cafe") == {"owner", "guest"}
+    ingest.undo(shop, borne_out.import_id)
+    assert visitors(shop, "cafe") == {"owner"}
+
+
+@pytest.mark.parametrize(("days", "theirs"), [(1, {"regular"}), (5, set())])
+def test_a_place_that_one_regular_alone_makes_private_stays_theirs(desk, shop, days, theirs):
+    desk.append({"pois.csv": "poi,category\nstudio,Building\n"})
+    for_days = {"regular": 5, "other": days}
+    record(
+        shop, [event(u, "studio", f"2024-05-1{day} 12:00") for u in for_days for day in range(for_days[u])]
+    )
+    ingest.import_events(shop)
+    assert visitors(shop, "studio") == theirs
+    record(shop, [event(user, "studio") for user in for_days])
+    assert ingest.import_events(shop) == len(theirs)
+    desk.append({"pois.csv": "poi,private\nstudio,yes\n"})
+    assert visitors(shop, "studio") == set()
 
 
 @pytest.mark.parametrize("timed", [True, False])
