@@ -81,7 +81,7 @@ def signature(home: Home) -> str:
         (dataset.name, requested.serving_name(dataset), requested.experiment_names(dataset))
         for dataset in map(home.slot, dataset_names(home))
     ]
-    return digest(_stamps(*experiment.files(home).values()), datasets)
+    return digest(_stamps(*experiment.files(home).values()), datasets, experiment.plugin_versions(home))
 
 
 def _state(dataset: DatasetHome) -> str:

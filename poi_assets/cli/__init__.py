@@ -7,12 +7,12 @@ import os
 import shutil
 import sys
 from collections import Counter
-from contextlib import nullcontext
 from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperOption
 
+from poi_assets.api.damage import naming_damage
 from poi_assets.cli import add, datasets, demo, results, run, serve, status, ui
 from poi_assets.cli.output import say
 from poi_assets.errors import UserError
@@ -32,30 +32,8 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> None:
-        name = ctx.params.get("name")
-        try:
-            with run.recovering_after(name) if self.name == "add" else nullcontext():
-                super().invoke(ctx)
-        except Exception as error:
-            _blame_damage(error, name)
-            raise
-
-
-def _blame_damage(error: BaseException, name: str | None) -> None:
-    """If a database has raised the error because its file is damaged, raise that instead."""
-    chain = [error]
-    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:  # Dagster's loop
-        chain.append(cause)
-    origins = {type(one).__module__.partition(".")[0].lstrip("_") for one in chain}
-    if origins & {"duckdb", "sqlite3"}:
-        from poi_assets.pipeline.upkeep import integrity
-
-        home = Home.locate()
-        for damaged in integrity.damaged_records(home) if "sqlite3" in origins else ():
-            raise damaged from None
-        for suspect in home.names() if "duckdb" in origins else ():
-            if name in (None, suspect):
-                integrity.check_warehouse(home.slot(suspect))
+        with naming_damage(Home.locate(), ctx.params.get("name")):
+            super().invoke(ctx)
 
 
 def application(arguments: list[str]) -> typer.Typer:

@@ -4,10 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from poi_assets.api import adding
 from poi_assets.cli.imports import export_user, imports
 from poi_assets.cli.output import printable
-from poi_assets.errors import UserError
-from poi_assets.store.home import Home
 
 
 def _files(holding: str) -> typer.models.OptionInfo:
@@ -62,30 +61,22 @@ def add(
     replace: Annotated[bool, typer.Option("--replace", help="Start the dataset afresh.")] = False,
 ) -> None:
     """Add check-ins from a public download or your own export, and show what was understood."""
-    if append and replace:
-        raise UserError("Pass --append or --replace, not both.")
-    home = Home.locate()
-    dataset = home.dataset(name) if append else home.slot(name)  # a mistyped name must not start a dataset
-
-    from poi_assets.cli.bars import bars
-    from poi_assets.data import ingest
-
-    with bars(name):
-        summary = ingest.add(
-            dataset,
-            paths,
-            checkins=checkins,
-            pois=pois,
-            friends=friends,
-            query=query,
-            columns=column or (),
-            date_order=date_order,
-            naive_times=naive_times,
-            encoding=encoding,
-            rating_scale=rating_scale,
-            mode="append" if append else "replace" if replace else "new",
-        )
-    print(printable(str(summary)))
+    adding.add(
+        name,
+        checkins,
+        pois,
+        friends,
+        append,
+        sources=paths or [],
+        replace=replace,
+        query=query,
+        columns=column or (),
+        date_order=date_order,
+        naive_times=naive_times,
+        encoding=encoding,
+        rating_scale=rating_scale,
+        summarize=lambda text: print(printable(text)),
+    )
 
 
 COMMANDS = [add, imports, export_user]

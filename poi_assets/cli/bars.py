@@ -1,50 +1,5 @@
-"""Progress on stderr, with an estimate: bars on a terminal, and elsewhere a line now and then."""
+"""The progress bars, for `poi export`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from time import monotonic
+from poi_assets.console.bars import bars
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn
-
-from poi_assets.cli.output import say
-from poi_assets.progress import watcher
-
-QUIET_SECONDS = 20
-"""Without a terminal, how long work goes on before it says how far it is."""
-
-
-def duration(seconds: float) -> str:
-    return f"{max(seconds, 1):.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
-
-
-@contextmanager
-def bars(title: str) -> Iterator[None]:
-    """Show how far the long loops inside the block are. A loop inside another needs a label of its own."""
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[state]}")
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as shown:
-        shown.add_task(title, total=None, state="")
-        loops: dict[str, tuple[TaskID, float]] = {}
-        spoke = monotonic()
-
-        def advance(label: str, done: int, total: int) -> None:
-            nonlocal spoke
-            now, state = monotonic(), ""
-            bar, began = loops.get(label) or (shown.add_task(f"  {label}", state=""), now)
-            loops[label] = bar, began if done else now
-            if 0 < done < total:
-                # Rich's own estimate leaves out the first item, and threads finish theirs in bursts.
-                state = f"{done / total:.0%}, about {duration((now - began) * (total - done) / done)} left"
-            shown.update(bar, total=total, completed=done, visible=done < total, state=state)
-            if state and shown.disable and now - spoke > QUIET_SECONDS:
-                spoke = now
-                say(f"        {title}: {label} {state}")
-
-        token = watcher.set(advance)
-        try:
-            yield
-        finally:
-            watcher.reset(token)
+__all__ = ["bars"]

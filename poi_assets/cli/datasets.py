@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+import poi_assets
 from poi_assets.cli.output import printable, say, table
-from poi_assets.cli.run import Name, recovered
+from poi_assets.cli.run import Name
 from poi_assets.errors import UserError
 from poi_assets.store.home import Home
 
@@ -45,25 +46,13 @@ def list_() -> None:
 def sql(name: Name, select: Annotated[str, typer.Argument(help="One SELECT statement.")]) -> None:
     """Query a dataset and its results. Prints CSV with a header."""
     import csv
-    import re
 
-    from poi_assets.store import fits, warehouse
-    from poi_assets.store.views import VIEWS, query
+    dataset = poi_assets.open(name)
 
-    dataset = Home.locate().dataset(name)
-    if warehouse.forgotten(dataset).anything:
-        from poi_assets.pipeline.upkeep import erasure
+    from poi_assets.api.query import result_of
 
-        if erasure.pending(dataset):
-            recovered(name)
-    with query(dataset, select) as result:
+    with result_of(dataset, select) as result:
         header, rows = result.columns, result.select("COLUMNS(*)::VARCHAR").to_arrow_table()
-    assets = {VIEWS[word].asset for word in re.findall(r"\w+", select.lower()) if word in VIEWS}
-    if assets & {"recommendations", "evaluation_report"} and fits.published(dataset):
-        from poi_assets.pipeline.publishing import caveats
-
-        for caveat in (caveats.of_lists if "recommendations" in assets else caveats.of_results)(dataset):
-            say(caveat)
     out = csv.writer(sys.stdout, lineterminator="\n")
     out.writerow(header)
     for batch in rows.to_batches(100_000):
@@ -72,7 +61,7 @@ def sql(name: Name, select: Annotated[str, typer.Argument(help="One SELECT state
 
 def remove(name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False) -> None:
     """Delete a dataset and everything derived from it."""
-    dataset = Home.locate().dataset(name)
+    dataset = poi_assets.open(name)
     if not yes:
         print(
             f"Delete {name} with its models, reports and MLflow runs? [y/N] ",
@@ -82,10 +71,7 @@ def remove(name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do
         )
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise UserError("Nothing was deleted. Answer y, or pass --yes.")
-
-    from poi_assets.assets.cleanup import remove_dataset
-
-    remove_dataset(dataset)
+    dataset.remove()
     say(f"Removed {name}. Your own files were left alone.")
 
 
@@ -107,22 +93,16 @@ def forget(
     ] = None,
 ) -> None:
     """Erase users, or old check-ins, for good: from the data, and from every model and report."""
-    dataset = Home.locate().dataset(name)
+    dataset = poi_assets.open(name)
     ids = {*(user or ()), *(_listed_users(users_from) if users_from else ())}
     if not ids and not before:
         raise UserError("Name users with --user U or --users-from FILE, or a day with --before YYYY-MM-DD.")
 
-    from poi_assets.assets.refresh import recover
-    from poi_assets.cli.watch import Steps
-    from poi_assets.data.ingest import limit_retention
-    from poi_assets.pipeline.upkeep import erasure
-
-    erased = [f"Check-ins from before {limit_retention(dataset, before.date())} are"] if before else []
-    unknown = erasure.request(dataset, ids) if ids else set()
-    for stranger in sorted(unknown):
+    count, limit, unknown, inputs = dataset.forget(ids, before=before, missing_ok=True)
+    erased = [f"Check-ins from before {limit} are"] if limit else []
+    for stranger in unknown:
         say(f"Dataset {name!r} has no user {stranger!r}.")
-    inputs = {*recover(dataset, Steps()), *filter(Path.is_file, (dataset.home.inbox / name).rglob("*"))}
-    if count := len(ids) - len(unknown):
+    if count:
         erased.append("1 user is" if count == 1 else f"{count:,} users are")
     for what in erased:
         say(f"{what} erased, and no later import brings them back.")
@@ -136,7 +116,7 @@ def forget(
 def gc() -> None:
     """Delete artifacts that no current partition or retained model version uses."""
     from poi_assets.assets.cleanup import collect_garbage
-    from poi_assets.cli.watch import Steps
+    from poi_assets.console.steps import Steps
 
     home, problems = Home.locate(), []
     for name in home.names():

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from poi_assets.cli.output import say
 from poi_assets.cli.results import leaderboard
-from poi_assets.cli.run import run_experiment
 from poi_assets.cli.serve import recommend
 from poi_assets.errors import UserError
 from poi_assets.store.home import Home
@@ -16,6 +15,8 @@ EVENING = "19:00"
 
 def demo() -> None:
     """Generate a synthetic city, run it, and print the leaderboard and a recommendation."""
+    from poi_assets.assets.refresh import refresh
+    from poi_assets.console.steps import Steps
     from poi_assets.data.ingest import add
     from poi_assets.data.synthetic import generate
 
@@ -32,7 +33,7 @@ def demo() -> None:
         raise UserError(
             f"You have a dataset of your own named {NAME}, which is left alone. Try `poi run {NAME}`."
         )
-    run_experiment(dataset, None)
+    refresh(dataset, None, Steps())
     print()
     leaderboard(NAME)
 

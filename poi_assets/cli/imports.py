@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from poi_assets.api.dataset import Dataset
 from poi_assets.cli.output import printable, say, table
 from poi_assets.errors import UserError
 from poi_assets.store.home import DatasetHome, Home
@@ -13,13 +14,12 @@ Name = Annotated[str, typer.Argument(help="The dataset.")]
 
 
 def _list(dataset: DatasetHome) -> None:
-    from poi_assets.store import warehouse
+    from poi_assets.store import manifest, warehouse
     from poi_assets.store.events import event_store
 
-    with warehouse.read(dataset) as connection:
-        table(connection.sql("SELECT * EXCLUDE (source), source FROM imports").pl())
-        for query in warehouse.manifest_of(connection).queries:
-            print(printable(f"The nightly refresh asks {query.url}: {query.sql}"))
+    table(Dataset(dataset).imports())
+    for query in manifest.load(dataset).queries:
+        print(printable(f"The nightly refresh asks {query.url}: {query.sql}"))
     if waiting := event_store(dataset).count():
         print(f"{waiting:,} live events are in no import yet.")
     if limit := warehouse.forgotten(dataset).before:
@@ -41,7 +41,7 @@ def imports(
     if undo is None and not drop_queries and not rebuild:
         return _list(dataset)
 
-    from poi_assets.cli.bars import bars
+    from poi_assets.console.bars import bars
     from poi_assets.data import ingest
 
     with bars(name):
@@ -49,12 +49,8 @@ def imports(
             say(f"Rebuilt {name}: {ingest.rebuild(dataset).checkins:,} check-ins.")
         if drop_queries:
             say(f"Dropped {len(ingest.drop_queries(dataset))} remembered queries. Their rows stay.")
-        if undo is not None:
-            facts = ingest.undo(dataset, undo)
-            say(
-                f"Import {undo} is undone. {name} has {facts.checkins:,} check-ins by {facts.users:,} users "
-                f"at {facts.pois:,} places. `poi run {name}` refits the models."
-            )
+    if undo is not None:
+        Dataset(dataset).undo(undo)
 
 
 def export_user(
@@ -65,13 +61,12 @@ def export_user(
     """Write all that is held about one person, as JSON."""
     import json
 
-    from poi_assets.data import ingest
     from poi_assets.store.files import replacing
 
     dataset = Home.locate().dataset(name)
     if out.is_dir() or not out.absolute().parent.is_dir():
         raise UserError(f"{out} cannot be written. Name a file in a folder that exists.")
-    held = ingest.export_user(dataset, user)
+    held = Dataset(dataset).export_user(user)
     with replacing(out) as draft:
         draft.touch(mode=0o600)
         draft.write_text(json.dumps(held, indent=1, ensure_ascii=False, default=str), encoding="utf-8")

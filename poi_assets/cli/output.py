@@ -1,22 +1,13 @@
 """Results go to stdout; progress and messages to stderr."""
 
-import sys
-import unicodedata
 from typing import TYPE_CHECKING
 
-from poi_assets.errors import redacted
+from poi_assets.console.output import printable, say
+
+__all__ = ["printable", "say", "table"]
 
 if TYPE_CHECKING:
     import polars as pl
-
-
-def printable(text: str) -> str:
-    """Users' text without the control characters that a terminal would obey."""
-    return "".join("�" if unicodedata.category(c) == "Cc" and c not in "\n\t" else c for c in text)
-
-
-def say(text: str) -> None:
-    print(printable(redacted(text)), file=sys.stderr, flush=True)
 
 
 def _cell(value: object) -> str:

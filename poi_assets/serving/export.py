@@ -45,10 +45,15 @@ def every_list(model: Model, n: int, rules: Restrictions, selection: Selection |
 
 
 def export(fit: Fit, out: Path, n: int, as_evaluated: bool = False) -> int:
-    """Write every user's list, whole or not at all, and count the rows. Evaluation ignores closures."""
-    if (write := WRITERS.get(out.suffix.lower())) is None:
+    return len(exported(fit, out, n, as_evaluated))
+
+
+def exported(fit: Fit, out: Path | None, n: int, as_evaluated: bool = False) -> pl.DataFrame:
+    """Every user's list, which is also written to `out`, whole or not at all. Evaluation ignores closures."""
+    write = WRITERS.get(out.suffix.lower()) if out else None
+    if out and not write:
         raise UserError(f"{out}: the name must end in one of {', '.join(WRITERS)}.")
-    if out.is_dir() or not out.parent.is_dir():
+    if out and (out.is_dir() or not out.parent.is_dir()):
         raise UserError(f"{out} cannot be written. Name a file in a folder that exists.")
     model = fit.load()
     if write is _geojson and not model.data.has_positions:
@@ -60,9 +65,10 @@ def export(fit: Fit, out: Path, n: int, as_evaluated: bool = False) -> int:
         else None
     )
     lists = every_list(model, n, rules, tested)
-    with replacing(out) as draft:
-        write(lists, rules.descriptions.pois, draft)
-    return len(lists)
+    if out and write:
+        with replacing(out) as draft:
+            write(lists, rules.descriptions.pois, draft)
+    return lists
 
 
 def _csv(lists: pl.DataFrame, pois: pl.DataFrame, path: Path) -> None:

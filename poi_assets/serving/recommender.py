@@ -66,7 +66,7 @@ class Recommender:
         fits = (
             Fit(dataset, name, publication.version, recipe) for name, recipe in publication.models.items()
         )
-        return cls(dataset, publication.answering(dataset), fits)
+        return cls(dataset, publication.default_model(dataset), fits)
 
     @property
     def version(self) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -13,6 +14,7 @@ from poi_assets.store import artifacts, current
 from poi_assets.store.artifacts import Recipe
 from poi_assets.store.files import read_derived, read_json, write_json
 from poi_assets.store.home import DatasetHome
+from poi_assets.store.user_class import full_name
 
 FORMAT = 2
 
@@ -44,6 +46,16 @@ class Publication:
             if artifacts.can_load(dataset.artifacts, self.models[name])
         )
         return next(loadable, self.champion)
+
+    def default_model(self, dataset: DatasetHome) -> str:
+        """`answering`, for whoever is about to ask it: a stand-in comes with a warning."""
+        if (model := self.answering(dataset)) != self.champion:
+            logging.getLogger(__name__).warning(
+                "%s can no longer be scored, as its code has changed or is missing. "
+                "So %s answers for version %s of %s, until `poi run %s`.",
+                *(self.champion, model, self.version, dataset.name, dataset.name),
+            )
+        return model
 
     @property
     def digest(self) -> str:
@@ -233,8 +245,9 @@ def find_fit(dataset: DatasetHome, model: str | None = None, split: str = "full"
         live = published(dataset)
         if live is None:
             raise NotFound(f"{dataset.name} has no published model yet. Run `poi run {dataset.name}`.")
-        model = live.answering(dataset)
+        model = live.default_model(dataset)
     found = fits(dataset, split)
+    model = full_name(model, found)
     if not found:
         raise NotFound(
             f"{dataset.name} has no model fitted for the split {split!r}. Run `poi run {dataset.name}` "

@@ -95,15 +95,14 @@ def _distributions(package: str) -> list[str]:
     return list(metadata.packages_distributions().get(package, ()))
 
 
-def installed(package: str) -> ModuleSpec | None:
-    """Where an import would find a top-level name, whatever has been imported under it already."""
-    return next(filter(None, (finder.find_spec(package, None) for finder in sys.meta_path)), None)
-
-
-def location(spec: ModuleSpec | None) -> Path | None:
+def _root(spec: ModuleSpec | None) -> Path | None:
     """A package's folder, or a module's file without its suffix."""
     path = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
     return Path(path).with_suffix("") if path else None
+
+
+def _is_library(root: Path) -> bool:
+    return root.parent.name in ("site-packages", "dist-packages")
 
 
 class Code(NamedTuple):
@@ -129,12 +128,15 @@ class SourceReader:
         self._version = cache(lambda package: " ".join(map(metadata.version, _distributions(package))))
 
     def _location(self, package: str) -> Path | None:
+        """Where an import would find it, whatever has been imported under that name already."""
         if package in self._ignored:
             return None
+        usual = _root(next(filter(None, (finder.find_spec(package, None) for finder in sys.meta_path)), None))
         beside = PathFinder.find_spec(package, [str(self._folder)]) if self._folder else None
-        found = filter(None, (installed(package), beside))
-        # As in an import, a folder without `__init__.py` comes last.
-        return location(min(found, key=lambda spec: spec.origin is None, default=None))
+        # The folder comes first, but hides no library, and nothing behind a mere subfolder.
+        return (
+            _root(beside) if beside and not (usual and (_is_library(usual) or not beside.origin)) else usual
+        )
 
     def _file(self, name: str) -> Path | None:
         """The module that a dotted name is, or is defined in."""
@@ -160,9 +162,9 @@ class SourceReader:
             seen.add(name := waiting.pop())
             if not (root := self.location(package := name.partition(".")[0])):
                 continue
-            if package not in own and root.parent.name in ("site-packages", "dist-packages"):
+            if _is_library(root) and package != "poi_assets":
                 found.libraries.add(f"{package} {self._version(package)}")
-            elif file := self.file(name):
+            if (package in own or not _is_library(root)) and (file := self.file(name)):
                 found.files[file], imports = self._read(file, root)
                 waiting |= set(imports) - seen
                 if root.parent == self._folder:

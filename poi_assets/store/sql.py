@@ -1,5 +1,6 @@
 """The SQL files, and the DuckDB connections that run them."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,9 @@ def connect(**config: str) -> duckdb.DuckDBPyConnection:
             **config,
         }
     )
-    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    connection.execute("SET GLOBAL TimeZone = 'UTC'")
+    with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets it is off, and cannot be set
+        connection.execute("SET enable_progress_bar = false")
     return connection
 
 

@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import cache_from_source
 from pathlib import Path
 
@@ -74,7 +76,7 @@ def _code(name: str, folder: Path | None) -> Code:
 class UserClass:
     name: str
     folder: Path | None
-    """Where its module may be, if that is not installed."""
+    """Where its module is looked for first."""
     source: str
     """A hash of its own source files. A fit is scored by no other code than made it."""
     libraries: str = ""
@@ -114,20 +116,33 @@ def _forget(files: Collection[Path]) -> None:
                 compiled.unlink()
 
 
+def _forget_packages(packages: Collection[str]) -> None:
+    for name in [name for name in list(sys.modules) if name.partition(".")[0] in packages]:
+        del sys.modules[name]
+
+
+@dataclass(frozen=True)
+class _Finder(MetaPathFinder):
+    """Finds these names in the folder, whose other files thus hide nothing."""
+
+    folder: Path | None
+    packages: set[str]
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [str(self.folder)]) if name in self.packages else None
+
+
 @contextmanager
 def _importing_from(folder: Path | None, names: Collection[str]) -> Iterator[None]:
-    """The folder comes last on the path, and only for the block, so it can shadow nothing."""
-    packages = {name.partition(".")[0] for name in names}
-    for name in [name for name in list(sys.modules) if name.partition(".")[0] in packages]:
-        del sys.modules[name]  # it may be another home's
-    sys.path.extend(extra := [str(folder)] * bool(names))
+    finder = _Finder(folder, {name.partition(".")[0] for name in names})
+    _forget_packages(finder.packages)  # they may be another home's
+    sys.meta_path.insert(0, finder)
     try:
         yield
         for name in names:  # a function may import it later
             importlib.import_module(name)
     finally:
-        for path in extra:
-            sys.path.remove(path)
+        sys.meta_path.remove(finder)
 
 
 @cache
@@ -138,6 +153,8 @@ def _imported(wanted: UserClass) -> type:
         raise UserError(f"The code of {wanted.name} has changed since it was fitted. `poi run` refits it.")
     files, _, beside = _code(wanted.name, wanted.folder)
     _forget(files)
+    if module in sys.modules:  # so from another file
+        _forget_packages([module.partition(".")[0]])
     with blaming(wanted.name, "on import"), _importing_from(wanted.folder, beside):
         found = getattr(importlib.import_module(module), attribute, None)
     if not isinstance(found, type):

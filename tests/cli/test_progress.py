@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from poi_assets.cli import bars, watch
+from poi_assets.console import bars, steps
 from poi_assets.data.ingest.formats import encoding
 from poi_assets.progress import track
 from tests.pipeline_tools import copy_home
@@ -10,7 +10,7 @@ from tests.pipeline_tools import copy_home
 
 @pytest.fixture
 def talkative(monkeypatch):
-    for module in (bars, watch):
+    for module in (bars, steps):
         monkeypatch.setattr(module, "QUIET_SECONDS", 0)
 
 

@@ -18,10 +18,11 @@ from poi_assets.plugins.settings import settings_of
 from poi_assets.store import artifacts
 from poi_assets.store.user_class import UserClass
 from tests.pipeline_tools import write_experiment
+from tests.plugins.source import write_plugin
 
 
 @pytest.fixture
-def fit(city, tmp_path, write_plugin):
+def fit(city, tmp_path):
     def fitted(**lines):
         settings = settings_of(UserClass.find(write_plugin(tmp_path, **lines), tmp_path))
         return fit_plugin(city.data, settings(own=100))
@@ -116,19 +117,19 @@ def test_each_version_of_a_class_and_its_helper_keeps_its_own_code(city, fit, tm
     def total(one):
         return one.score(Queries.of(city.data, [0]), Candidates.shared(np.arange(9, dtype=np.int32), 1)).sum()
 
-    path, first = list(sys.path), model(1)
+    path, first = list(sys.meta_path), model(1)
     before, second = total(first), model(2)
-    assert (total(first), total(second)) == (before, 2 * before) and sys.path == path
+    assert (total(first), total(second)) == (before, 2 * before) and sys.meta_path == path
     assert not first.fit.code.is_current() and second.fit.code.is_current()
 
 
-def test_settings_can_be_sent_to_a_worker(tmp_path, write_plugin):
+def test_settings_can_be_sent_to_a_worker(tmp_path):
     settings = settings_of(UserClass.find(write_plugin(tmp_path), tmp_path))(own=3)
     assert pickle.loads(pickle.dumps(settings)) == settings
 
 
 @pytest.mark.parametrize("table", ["mine", '"mine:Mine"'])
-def test_its_table_is_a_grid_under_either_name(home, write_plugin, table):
+def test_its_table_is_a_grid_under_either_name(home, table):
     write_plugin(home.folder("experiments"))
     write_experiment(home, "e", f'models = ["als", "mine:Mine"]\n[{table}]\nown = [1, 2]')
     trials = load(home, "e").trials
@@ -153,9 +154,7 @@ def test_its_table_is_a_grid_under_either_name(home, write_plugin, table):
         ("numpy:Mine", "", "has the name of an installed module"),
     ],
 )
-def test_a_class_that_cannot_be_used_is_refused_with_its_experiment(
-    home, write_plugin, model, source, message
-):
+def test_a_class_that_cannot_be_used_is_refused_with_its_experiment(home, model, source, message):
     folder = home.folder("experiments")
     write_plugin(folder, model.partition(":")[0] if "installed" in message else "mine")
     with (folder / "mine.py").open("a") as file:
@@ -163,3 +162,23 @@ def test_a_class_that_cannot_be_used_is_refused_with_its_experiment(
     write_experiment(home, "e", f'models = ["{model}"]')
     with pytest.raises(UserError, match=f"e.toml: .*{message}"):
         load(home, "e")
+
+
+def test_the_file_beside_an_experiment_comes_before_one_on_the_path(tmp_path, monkeypatch):
+    for folder in ("beside", "path"):
+        (tmp_path / folder).mkdir()
+        write_plugin(tmp_path / folder, score=f"return scores\nMine.origin = {folder!r}")
+    monkeypatch.syspath_prepend(tmp_path / "path")
+    found = [UserClass.find("mine:Mine", folder).load().origin for folder in (tmp_path / "beside", tmp_path)]
+    assert found == ["beside", "path"]
+
+
+def test_an_edit_deep_in_a_package_is_imported(tmp_path):
+    (tmp_path / "pack" / "models").mkdir(parents=True)
+    (tmp_path / "pack" / "__init__.py").touch()
+    name = "pack.models." + write_plugin(
+        tmp_path / "pack" / "models", score="return scores\nfrom .. import sizes\nMine.size = sizes.SIZE"
+    )
+    for size in (1, 2):
+        (tmp_path / "pack" / "sizes.py").write_text(f"SIZE = {size}")
+        assert UserClass.find(name, tmp_path).load().size == size

@@ -211,6 +211,15 @@ def plugins_in(home: Home) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def plugin_versions(home: Home) -> dict[str, str]:
+    """The fingerprint of each one that can be found. Nothing is imported."""
+    found = {}
+    for name in plugins_in(home):
+        with suppress(UserError, OSError):
+            found[name] = UserClass.find(name, home.experiments).fingerprint
+    return found
+
+
 def load(home: Home, name: str) -> Experiment:
     values = contents(home, name)
     try:

@@ -2,7 +2,9 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import polars as pl
 
@@ -24,7 +26,7 @@ from poi_assets.pipeline.planning.stage import catalog
 from poi_assets.pipeline.running.build import build
 from poi_assets.pipeline.stages.evaluation import scores
 from poi_assets.store import artifacts
-from poi_assets.store.files import replacing
+from poi_assets.store.files import PARTIAL, replacing
 from poi_assets.store.home import DatasetHome, valid_name
 from poi_assets.store.spreadsheet import inert
 
@@ -90,13 +92,18 @@ class ExternalSplit:
             raise UserError(f"{self.plan.dataset.name} has no {self.trial.split} split: {reason}.") from None
         return EvaluationSet(split, part, arguments["settings"])
 
-    def write(self, folder: Path) -> dict[str, int]:
-        """Write the training parts, the catalogue and the queries, all or none. Gives each file's rows."""
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """The training parts, the catalogue and the queries."""
+        return _tables(self.eval_set("train").split, self.eval_set("trainval"))
+
+    def write(self, folder: Path) -> dict[str, pl.DataFrame]:
+        """Write the tables, all or none, and give them."""
         if folder.exists() and not folder.is_dir():
             raise UserError(f"{folder} is a file. Name a folder.")
         eval_set = self.eval_set("trainval")
         tables = _tables(self.eval_set("train").split, eval_set)
-        if taken := [name for name in (*tables, "README.txt") if (folder / name).exists()]:
+        files = {f"{name}.csv": table for name, table in tables.items()}
+        if taken := [name for name in (*files, "README.txt") if (folder / name).exists()]:
             raise UserError(f"{folder} already has {', '.join(taken)}. Name another folder, or delete them.")
         final = (
             "train.csv alone" if eval_set.split.validation.checkins.height else "train.csv and validation.csv"
@@ -104,7 +111,7 @@ class ExternalSplit:
         names = {"dataset": self.plan.dataset.name, "experiment": self.experiment, "split": self.trial.split}
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with ExitStack() as drafts:
-            for name, table in tables.items():
+            for name, table in files.items():
                 draft = drafts.enter_context(replacing(folder / name))
                 inert(table).write_csv(draft, datetime_format="%Y-%m-%d %H:%M:%S")
             drafts.enter_context(replacing(folder / "README.txt")).write_text(
@@ -112,14 +119,16 @@ class ExternalSplit:
                     final=final, depth=eval_set.depth(), trail_depth=eval_set.depth(TRAIL_DEPTH), **names
                 )
             )
-        return {name: table.height for name, table in tables.items()}
+        return tables
 
-    def score(self, file: Path, model: str) -> Evaluation:
-        """Score a file of ranked lists, log it to MLflow, and keep it for the report."""
+    def score(self, lists: Any, model: str) -> Evaluation:
+        """Score a frame or a file of ranked lists, log it to MLflow, and keep it for the report."""
         dataset = self.plan.dataset
         if valid_name(model, "model").lower() in (*catalog().models, "mean"):
             raise UserError(f"{model} is a built-in model. Choose another name, such as my-{model}.")
-        lines = read_table(file, COLUMNS, dataset.root, optional=COLUMNS.keys() - {"poi_id"})
+        with TemporaryDirectory(prefix=PARTIAL, dir=dataset.root) as scratch:
+            file = _as_file(lists, Path(scratch))
+            lines = read_table(file, COLUMNS, dataset.root, optional=COLUMNS.keys() - {"poi_id"})
         eval_set = self.eval_set("trainval")
         evaluation = score_submission(eval_set, lines, file.name)
         conditions = flattened(own for own in self.trial.settings if own.section in CONDITIONS)
@@ -136,6 +145,20 @@ class ExternalSplit:
         return evaluation
 
 
+def _as_file(lists: Any, scratch: Path) -> Path:
+    """A frame goes through a file too, so that both are read and checked alike."""
+    if isinstance(lists, str | PurePath):
+        return Path(lists).expanduser()
+    if hasattr(lists, "reset_index") and any(lists.index.names):  # pandas may keep ids in its index
+        lists = lists.reset_index()
+    try:
+        frame = lists if isinstance(lists, pl.LazyFrame) else pl.LazyFrame(lists)
+        frame.sink_parquet(file := scratch / "the frame")
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise UserError(f"The lists must be a path, or a Polars, pandas or Arrow frame: {error}") from None
+    return file
+
+
 def _tables(train: Split, eval_set: EvaluationSet) -> dict[str, pl.DataFrame]:
     data = train.data
     user_id = data.users["user_id"]
@@ -148,16 +171,16 @@ def _tables(train: Split, eval_set: EvaluationSet) -> dict[str, pl.DataFrame]:
     friends, friend_id = eval_set.data.friends, eval_set.data.users["user_id"]
     friends = friends.keep(friends.owners < friends.indices)
     trails = trails_of(eval_set)
-    return ({} if trails is None else {"trails.csv": trails}) | {
-        "train.csv": visits(seen.with_columns(user_id.gather(data.checkins.owners))),
-        "validation.csv": visits(train.validation.checkins),
-        "pois.csv": data.pois.select(
+    return ({} if trails is None else {"trails": trails}) | {
+        "train": visits(seen.with_columns(user_id.gather(data.checkins.owners))),
+        "validation": visits(train.validation.checkins),
+        "pois": data.pois.select(
             *("poi_id", "name", "lat", "lon", "category", "category_path", "recommendable"),
             pl.col("tags").list.join(", "),
             region=pl.Series(data.region_names).gather(data.region),
         ),
-        "friendships.csv": pl.DataFrame(
+        "friendships": pl.DataFrame(
             {"user_id": friend_id.gather(friends.owners), "friend_id": friend_id.gather(friends.indices)}
         ),
-        "queries.csv": queries_of(eval_set).drop("person", "time", "row"),
+        "queries": queries_of(eval_set).drop("person", "time", "row"),
     }

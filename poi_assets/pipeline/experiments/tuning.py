@@ -160,20 +160,20 @@ class Search:
             run.log(metrics := self._score(plan, node))
         return metrics[OBJECTIVE]
 
-    def _settings(self, params: dict[str, Any]) -> dict[str, Any]:
+    def settings(self, params: dict[str, Any]) -> dict[str, Any]:
         return {name: getattr(self.own, name) for name in self.space} | params
 
     def _name_winner(self, parent: Tracked, best: FrozenTrial) -> None:
         name, run_id = best.user_attrs["run"]
-        tags = {"trial": name, "run_id": run_id} | self._settings(best.params)
+        tags = {"trial": name, "run_id": run_id} | self.settings(best.params)
         for key, value in tags.items():
             parent.tag(f"best.{key}", str(value))
         parent.log({OBJECTIVE: best.values[0]})
 
     def run(
         self, trials: int, finished: Callable[[int, dict[str, Any], float | None], None]
-    ) -> tuple[FrozenTrial, FrozenTrial]:
-        """Go on until the study has that many trials. Gives the first, the baseline, and the best."""
+    ) -> tuple[list[FrozenTrial], FrozenTrial]:
+        """Go on until the study has that many trials. Gives them, the baseline first, and the best."""
         dataset, plan, why = self.dataset, Plan(self.dataset), ""
         with dataset.lock("use", shared=True), dataset.lock("run"):
             study = self._open(plan)
@@ -193,12 +193,12 @@ class Search:
                     except (Unsupported, CheckFailed, ValidationError) as reason:
                         study.tell(trial, state=TrialState.PRUNED)
                         why = f": {reason}"
-                    finished(done + 1, self._settings(trial.params), score)
+                    finished(done + 1, self.settings(trial.params), score)
                 if not (scored := study.get_trials(False, [TrialState.COMPLETE])):
                     raise UserError(f"{self.model} cannot be tuned on {dataset.name}{why}.")
                 best = max(scored, key=lambda one: one.values[0])  # of equals, the earliest
                 self._name_winner(parent, best)
-        return study.get_trials(False, ENDED)[0], best
+        return study.get_trials(False, ENDED), best
 
     def write(self, params: dict[str, Any]) -> Path:
         """The serving experiment with the winner's settings, for this dataset alone."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from poi_assets.errors import DataChanged, NotFound, UserError
 from poi_assets.pipeline.planning.plan import Plan, targets_of
 from poi_assets.pipeline.running.record import build_unrecorded
-from poi_assets.store import fits
+from poi_assets.store import artifacts, fits
 from poi_assets.store.fits import Publication
 from poi_assets.store.home import DatasetHome
 
@@ -36,6 +36,11 @@ def roll_back(dataset: DatasetHome, version: int | None, clear: bool) -> None:
             target = _target(dataset, version, clear)
             if not fits.servable(dataset, target):
                 raise UserError(f"Files of version {target.version} are missing or damaged. Choose another.")
+            if not artifacts.can_load(dataset.artifacts, target.models[target.champion]):
+                raise UserError(
+                    f"The {target.champion} model of version {target.version} was fitted by other code. "
+                    "Put that code back first, or choose another version."
+                )
             fits.serve(dataset, target)
         with suppress(UserError, DataChanged):  # whoever reads the lists is then told that they are older
             plan, lists = Plan(dataset), targets_of(dataset).recommendations

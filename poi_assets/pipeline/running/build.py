@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from poi_assets.errors import DataChanged, Unsupported
+from poi_assets.errors import DataChanged, PluginFailed, Unsupported
 from poi_assets.pipeline.planning.graph import Assembly, Maybe, Node, Output
 from poi_assets.pipeline.planning.plan import Plan
 from poi_assets.pipeline.planning.stage import Notes, Stage, parameters
@@ -108,7 +108,7 @@ def _produce(plan: Plan, node: Node) -> tuple[Any, dict[str, Any]]:
 def build(plan: Plan, node: Node) -> dict[str, Any]:
     """Store the node's output, unless it is there already, and give what is known about it.
 
-    Where the data cannot support it, a marker with the reason is stored instead.
+    Where the data cannot support it, or a plug-in fails, a marker with the reason is stored instead.
     """
     folder = plan.folder(node)
     with plan.dataset.lock(f"artifact-{folder.name}"):
@@ -118,6 +118,8 @@ def build(plan: Plan, node: Node) -> dict[str, Any]:
                 output, about = _produce(plan, node)
             except Unsupported as reason:
                 output, about = None, {"skipped": str(reason)}
+            except PluginFailed as reason:
+                output, about = None, {"skipped": str(reason), "failed": True}
             reads_warehouse = any(given is DatasetHome for given in node.arguments.values())
             if reads_warehouse and warehouse.facts(plan.dataset).fingerprint != plan.facts.fingerprint:
                 raise DataChanged

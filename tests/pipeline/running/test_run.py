@@ -145,7 +145,7 @@ def test_a_database_error_on_a_full_disk_is_put_down_to_the_disk(light, poi, mon
     def failing(*_):
         raise sqlite3.OperationalError("disk I/O error")
 
-    monkeypatch.setattr("poi_assets.cli.run.run_experiment", failing)
+    monkeypatch.setattr("poi_assets.api.running.refresh", failing)
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=4096))
     outcome = poi("run", "town")
     assert outcome.code == 1 and "is full" in outcome.err

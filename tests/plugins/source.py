@@ -1,4 +1,4 @@
-import pytest
+"""A small plug-in for tests to vary."""
 
 SOURCE = """\
 import numpy as np
@@ -20,12 +20,7 @@ class Mine(Plugin):
 """
 
 
-@pytest.fixture
-def write_plugin():
+def write_plugin(folder, module="mine", fit='return {"counts": counts}', score="return scores"):
     """Writes the class `Mine` into a folder, with other last lines for its methods if they are given."""
-
-    def write(folder, module="mine", fit='return {"counts": counts}', score="return scores"):
-        (folder / f"{module}.py").write_text(SOURCE.format(fit=fit, score=score))
-        return f"{module}:Mine"
-
-    return write
+    (folder / f"{module}.py").write_text(SOURCE.format(fit=fit, score=score))
+    return f"{module}:Mine"

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from poi_assets.cli.bars import QUIET_SECONDS, bars, duration
-from poi_assets.cli.output import say
+from poi_assets.console.bars import QUIET_SECONDS, bars, duration
+from poi_assets.console.output import say
 from poi_assets.pipeline.planning.graph import Node
 from poi_assets.pipeline.planning.plan import Plan
 from poi_assets.pipeline.running.build import Watcher
@@ -30,11 +30,9 @@ class Steps(Watcher):
         with bars(f"{position} {node.stage.asset}"):
             yield
         about = artifacts.manifest(self.plan.folder(node))["about"]
-        outcome = (
-            f"skipped: {about['skipped']}"
-            if about.get("skipped")
-            else f"{time.perf_counter() - started:.1f} s"
-        )
+        outcome = f"{time.perf_counter() - started:.1f} s"
+        if reason := about.get("skipped"):
+            outcome = f"{'failed' if about.get('failed') else 'skipped'}: {reason}"
         say(f"{position} {node}  {outcome}")
         for note in (*about.get("warnings", ()), *about.get("alerts", {}).values()):
             if note and note not in self.said:
