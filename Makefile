@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
+PARALLEL := --numprocesses 2 --dist loadfile
 
 .PHONY: demo test test-slow test-wheel bench bench-sizes bench-breadth pictures lock
 
@@ -12,10 +13,10 @@ test: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 test-slow: .venv/.test
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest $(PARALLEL) -m slow
 
 test-wheel: .venv/.test
 	$(BIN)/pytest -m slow tests/slow/test_packaging.py -k wheel

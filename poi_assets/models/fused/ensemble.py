@@ -1,5 +1,6 @@
 """Boosted trees and networks that rank together, and how they learn from labelled candidates."""
 
+import math
 from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from poi_assets.threads import in_threads
 
 MISSES_KEPT = 0.15
 """The share of a query's wrong candidates that training sees."""
-USUAL_LABELS = 10_000
+USUAL_LABELS, PLENTY_OF_LABELS = 10_000, 15_000
 SCALING_ROWS = 50_000
 CHUNK = 4096
 
@@ -86,9 +87,10 @@ def fit_discovery(examples: Examples, settings: FusedSettings) -> Ensemble:
 
 
 def fit_next_place(examples: Examples, settings: FusedSettings) -> Ensemble:
-    """With the labels that replay gives, networks add nothing to trees."""
-    examples = _varied(examples)
-    return Ensemble(list(examples.names), _trees(examples, settings.next_trees, MAX_LEAVES, settings))
+    """Networks add nothing to trees here. With few labels, fewer and smaller trees rank better."""
+    examples, share = _varied(examples), min(1, (len(examples.indptr) - 1) / PLENTY_OF_LABELS)
+    trees, leaves = math.ceil(settings.next_trees * max(share, 0.4)), round(MAX_LEAVES * max(share, 0.25))
+    return Ensemble(list(examples.names), _trees(examples, trees, leaves, settings))
 
 
 def _networks(examples: Examples, scaling: Scaling, settings: FusedSettings) -> Network:

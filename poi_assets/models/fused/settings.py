@@ -43,7 +43,7 @@ class FusedSettings(Settings):
     trees: int = Field(80, ge=1, le=2000)
     leaves: int = Field(16, ge=2, le=32)
     next_trees: int = Field(150, ge=1, le=2000)
-    """Trees for the next place, of 32 leaves each. The other trees and the networks are for discovery."""
+    """Trees for the next place, of up to 32 leaves. The other trees and the networks are for discovery."""
     learning_rate: float = Field(0.1, ge=1e-4, le=1)
     networks: int = Field(3, ge=1, le=16)
     hidden: int = Field(32, ge=1, le=256)
