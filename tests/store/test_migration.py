@@ -106,7 +106,8 @@ def test_it_opens_whole_goes_on_serving_and_is_refitted_by_the_next_run(old, rel
         assert len(runs) >= len(tracking.runs(dataset)) - 1 > 10 and instance.all_logs(runs[0].run_id)
 
     assert poi("run", "town").code == 0 and Recommender.load("town").model == "als"
-    assert "no longer" not in poi("status", "town").out and "mine" in poi("leaderboard", "town").out
+    assert "no longer" not in poi("status", "town").out
+    assert "No result for mine" in poi("leaderboard", "town").err  # its lists were for the tasks of format 1
 
 
 def test_a_migration_that_is_cut_short_starts_again(old, released, poi, monkeypatch):
