@@ -4,33 +4,14 @@ FROM latest_pois SEMI JOIN given.descriptions USING (poi_id)
 UNION ALL
 FROM latest_pois SEMI JOIN given.category_paths USING (category) ANTI JOIN given.descriptions USING (poi_id);
 
--- Standings, lowest first: 0 earlier check-in rows, 1 this import's, 2 earlier POI tables, then this import's
--- in turn. Within one, the commonest value wins, then the first. Check-in rows can always hide a place.
-CREATE OR REPLACE TABLE places AS
+-- Within the import, check-in rows stand lowest, at 1, and its POI tables above them in turn. Within one standing
+-- the commonest value wins, then the first. Check-in rows can always hide a place.
+CREATE OR REPLACE VIEW offered AS
 WITH claims AS NOT MATERIALIZED (
-    SELECT poi_id, if(listed, file + 3, 1) AS standing, votes, first_row,
-        position, name, kinds, labels, tags, region, closed, private, text, hours, brand, recommendable
-    FROM given.descriptions
-    WHERE NOT bare
-    UNION ALL
-    SELECT poi_id, if(listed, 2, 0), 1, 0,
-        if(lat IS NOT NULL AND ('position' IN listed_fields) = listed, {'lat': lat, 'lon': lon}, NULL),
-        if(('name' IN listed_fields) = listed, name, NULL),
-        if(category IS NOT NULL AND ('kinds' IN listed_fields) = listed, {'categories': given_categories, 'path': given_path}, NULL),
-        NULL,
-        if(('tags' IN listed_fields) = listed, given_tags, NULL),
-        if(('region' IN listed_fields) = listed, region, NULL),
-        if(('closed' IN listed_fields) = listed, closed, NULL),
-        if(('private' IN listed_fields) = listed, private, NULL),
-        if(('text' IN listed_fields) = listed, text, NULL),
-        if(('hours' IN listed_fields) = listed, hours, NULL),
-        if(('brand' IN listed_fields) = listed, brand, NULL),
-        if(('recommendable' IN listed_fields) = listed, recommendable, NULL)
-    FROM previous, (VALUES (false), (true)) AS origins(listed)
-    WHERE NOT listed OR len(listed_fields) > 0
+    SELECT *, if(listed, file + 2, 1) AS standing FROM given.descriptions WHERE NOT bare
 ),
 fielded AS NOT MATERIALIZED (
-    SELECT *, CASE WHEN standing >= 2 THEN list_where(
+    SELECT *, CASE WHEN listed THEN list_where(
         ['brand', 'closed', 'hours', 'kinds', 'name', 'position', 'private', 'recommendable', 'region', 'tags', 'text'],
         [brand NOTNULL, closed NOTNULL, hours NOTNULL, kinds NOTNULL, name NOTNULL, position NOTNULL,
             private NOTNULL, recommendable NOTNULL, region NOTNULL, tags NOTNULL, text NOTNULL]
@@ -49,7 +30,7 @@ counted AS (
 )
 SELECT
     poi_id, position, name, kinds, tags, region, closed, private, text, hours, brand, recommendable,
-    if(standing > 2, labels, NULL) AS table_labels, if(standing = 1, labels, NULL) AS row_labels, listed_fields
+    if(listed, labels, NULL) AS table_labels, if(listed, NULL, labels) AS row_labels, listed_fields
 FROM fielded ANTI JOIN contested USING (poi_id)
 UNION ALL
 SELECT
@@ -59,16 +40,48 @@ SELECT
     arg_max(kinds, (standing, kinds_votes, -first_row)),
     arg_max(tags, (standing, votes, -first_row)),
     arg_max(region, (standing, votes, -first_row)),
-    if(bool_or(closed AND standing = 1), true, arg_max(closed, (standing, closed))),
-    if(bool_or(private AND standing = 1), true, arg_max(private, (standing, private))),
+    if(bool_or(closed AND NOT listed), true, arg_max(closed, (standing, closed))),
+    if(bool_or(private AND NOT listed), true, arg_max(private, (standing, private))),
     arg_max(text, (standing, votes, -first_row)),
     arg_max(hours, (standing, votes, -first_row)),
     arg_max(brand, (standing, votes, -first_row)),
     arg_max(recommendable, (standing, votes, -first_row)),
-    sorted_set(flatten(list(labels) FILTER (standing > 2 AND standing = labels_standing))),
-    sorted_set(flatten(list(labels) FILTER (standing = 1))),
-    sorted_set(flatten(list(listed_fields) FILTER (standing >= 2)))
+    sorted_set(flatten(list(labels) FILTER (listed AND standing = labels_standing))),
+    sorted_set(flatten(list(labels) FILTER (NOT listed))),
+    sorted_set(flatten(list(listed_fields) FILTER (listed)))
 FROM counted
 GROUP BY poi_id
 UNION ALL BY NAME
-SELECT DISTINCT poi_id FROM (FROM given.descriptions WHERE bare) ANTI JOIN claims USING (poi_id)
+SELECT DISTINCT poi_id FROM (FROM given.descriptions WHERE bare) ANTI JOIN claims USING (poi_id);
+
+-- The import's value wins over the stored one, unless only the stored one is a POI table's.
+CREATE OR REPLACE MACRO winner(field, new, old, new_listed, old_listed) AS
+    if(field IN old_listed AND (field IN new_listed) IS NOT TRUE, coalesce(old, new), coalesce(new, old));
+
+CREATE OR REPLACE TABLE places AS
+WITH old AS (
+    SELECT
+        * REPLACE (given_tags AS tags),
+        if(lat IS NULL, NULL, {'lat': lat, 'lon': lon}) AS position,
+        if(category IS NULL, NULL, {'categories': given_categories, 'path': given_path}) AS kinds
+    FROM previous
+)
+SELECT
+    poi_id,
+    winner('position', new.position, old.position, new.listed_fields, old.listed_fields) AS position,
+    winner('name', new.name, old.name, new.listed_fields, old.listed_fields) AS name,
+    winner('kinds', new.kinds, old.kinds, new.listed_fields, old.listed_fields) AS kinds,
+    winner('tags', new.tags, old.tags, new.listed_fields, old.listed_fields) AS tags,
+    winner('region', new.region, old.region, new.listed_fields, old.listed_fields) AS region,
+    if(new.closed, true, winner('closed', new.closed, old.closed, new.listed_fields, old.listed_fields)) AS closed,
+    if(new.private, true, winner('private', new.private, old.private, new.listed_fields, old.listed_fields)) AS private,
+    winner('text', new.text, old.text, new.listed_fields, old.listed_fields) AS text,
+    winner('hours', new.hours, old.hours, new.listed_fields, old.listed_fields) AS hours,
+    winner('brand', new.brand, old.brand, new.listed_fields, old.listed_fields) AS brand,
+    winner('recommendable', new.recommendable, old.recommendable, new.listed_fields, old.listed_fields) AS recommendable,
+    table_labels,
+    row_labels,
+    CASE WHEN new.listed_fields IS NULL THEN old.listed_fields
+        ELSE sorted_set(list_concat(new.listed_fields, old.listed_fields))
+    END AS listed_fields
+FROM offered AS new FULL JOIN old USING (poi_id)
