@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
 from duckdb import DuckDBPyConnection as Connection
 from tzfpy import get_tz
@@ -34,6 +35,13 @@ def settle_places(connection: Connection, before: Manifest) -> dict[str, int]:
     return gained
 
 
+def _find_repeats(connection: Connection) -> None:
+    """Sorting numbers costs a fraction of grouping them, and leaves few rows to compare exactly."""
+    keys = np.sort(connection.execute(statement("merge/keys")).fetchnumpy()["key"])
+    connection.register("shared_keys", pl.DataFrame({"key": keys[1:][keys[1:] == keys[:-1]]}))
+    connection.execute(statement("merge/repeats"))
+
+
 def merge(work: Transaction, before: Manifest, record: ImportRecord) -> Manifest:
     """The manifest with one more import, whose changes are written, and left in view as `written`."""
     connection, dataset = work.connection, work.dataset
@@ -44,7 +52,7 @@ def merge(work: Transaction, before: Manifest, record: ImportRecord) -> Manifest
     erased = forgotten(dataset)
     connection.execute(statement("merge/erased_homes"), erased.parameters(erased.places))
     reached(25)
-    connection.execute(statement("merge/repeats"))
+    _find_repeats(connection)
     reached(40)
 
     path = work.new_folder(CHANGES, record.import_id)

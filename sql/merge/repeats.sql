@@ -1,26 +1,6 @@
 -- `repeats`: one row per check-in of the import that is not new. `position` counts the import's check-ins.
 -- `reconciled`: one row per check-in whose copies differ, with each value from the newest import that has it.
-
-SET VARIABLE span = (
-    SELECT [min(moment) - INTERVAL 1 DAY, max(moment) + INTERVAL 1 DAY]
-    FROM (SELECT coalesce(utc_time, local_time) AS moment FROM given.checkins)
-);
-
--- Grouping numbers is far cheaper than grouping text, and leaves few rows to compare exactly.
-CREATE OR REPLACE VIEW nearby AS
-SELECT *, rough_key(user_id, poi_id, coalesce(utc_time, local_time)) AS key
-FROM (
-    FROM latest_checkins WHERE utc_time BETWEEN getvariable('span')[1] AND getvariable('span')[2]
-    UNION ALL
-    FROM latest_checkins WHERE utc_time IS NULL AND local_time BETWEEN getvariable('span')[1] AND getvariable('span')[2]
-);
-CREATE OR REPLACE VIEW arriving AS
-SELECT *, rough_key(user_id, poi_id, coalesce(utc_time, local_time)) AS key
-FROM given.checkins
-WHERE coalesce(utc_time, local_time) IS NOT NULL;
-
-CREATE OR REPLACE TABLE shared_keys AS
-SELECT key FROM (SELECT key FROM arriving UNION ALL SELECT key FROM nearby) GROUP BY key HAVING count(*) > 1;
+-- Only those whose key, of `merge/keys.sql`, is among `shared_keys` are compared.
 
 -- The stored check-ins that the import may change: by repeating them, or by putting their place in another zone.
 CREATE OR REPLACE TABLE earlier AS
