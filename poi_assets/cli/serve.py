@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+import poi_assets
 from poi_assets.cli.output import say, table
 from poi_assets.cli.run import Name
 
@@ -66,20 +67,7 @@ def export(
     n: Count = 10,
 ) -> None:
     """Write every user's best new places to a file."""
-    from poi_assets.cli.bars import bars
-    from poi_assets.serving.export import export as write
-    from poi_assets.store.fits import find_fit
-    from poi_assets.store.home import Home
-
-    fit = find_fit(Home.locate().dataset(name), model, split)
-    if split != "full":
-        from poi_assets.pipeline.publishing.caveats import of_results
-
-        for caveat in of_results(fit.dataset):
-            say(caveat)
-    with bars(name):
-        rows = write(fit, out.expanduser(), n, as_evaluated=split != "full")
-    say(f"Wrote {rows:,} recommendations by {fit.model} to {out}.")
+    poi_assets.open(name).export(out, model=model, split=split, n=n)
 
 
 def serve(

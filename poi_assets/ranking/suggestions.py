@@ -24,6 +24,7 @@ from poi_assets.ranking.variety import (
     NEW_SLOT_EVERY,
     PAGE,
     arrange,
+    falling,
 )
 
 BLOCK_QUERIES = 4096
@@ -58,7 +59,7 @@ class Selection:
     """Where to look, and where next if a list is still short. Each holds the last; None is everywhere."""
 
     def lists(self, model: Model, queries: Queries, n: int, banned: Rows | None = None) -> Lists:
-        """Each query's list of n. A place that was moved down takes the score of the one before it."""
+        """Each query's list of n. Its scores never rise."""
         if len(queries) > BLOCK_QUERIES:
             parts = [
                 self.lists(model, queries.take(rows), n, banned and banned.take(rows))
@@ -70,9 +71,7 @@ class Selection:
         if capped and len(short := np.flatnonzero(poi[:, -1] < 0).astype(np.int32)):
             again = model, queries.take(short), n, banned and banned.take(short)
             poi[short], score[short] = self._arranged(*again, whole=True)
-        score = np.fmin.accumulate(score, axis=1)
-        score[np.isnan(score)] = 0
-        return poi, score
+        return poi, falling(score)
 
     def _arranged(self, model: Model, queries: Queries, n: int, banned: Rows | None, whole: bool) -> Lists:
         variety = self.variety

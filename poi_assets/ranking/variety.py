@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poi_assets.kernels import Ints, helper, kernel
+from poi_assets.kernels import Floats, Ints, helper, kernel
 
 PAGE = 10
 """Categories are capped within each run of so many ranks."""
@@ -83,3 +83,16 @@ def arrange(
                 break
             lists[q, rank], state[pick] = pick, TAKEN
     return lists
+
+
+@kernel
+def falling(scores: Floats) -> Floats:
+    """A score that is missing, or above the one before it, becomes just below that one."""
+    shown = scores.copy()
+    for row in shown:
+        row[0], is_own = 0 if np.isnan(row[0]) else row[0], True
+        for rank in range(1, len(row)):
+            is_own = row[rank] < row[rank - 1] or (is_own and row[rank] == row[rank - 1])
+            if not is_own:
+                row[rank] = np.nextafter(row[rank - 1], np.float32(-np.inf))
+    return shown

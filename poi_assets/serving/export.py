@@ -44,10 +44,6 @@ def every_list(model: Model, n: int, rules: Restrictions, selection: Selection |
     )
 
 
-def export(fit: Fit, out: Path, n: int, as_evaluated: bool = False) -> int:
-    return len(exported(fit, out, n, as_evaluated))
-
-
 def exported(fit: Fit, out: Path | None, n: int, as_evaluated: bool = False) -> pl.DataFrame:
     """Every user's list, which is also written to `out`, whole or not at all. Evaluation ignores closures."""
     write = WRITERS.get(out.suffix.lower()) if out else None

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from poi_assets.ranking.variety import CATEGORY_REACH, NEW, arrange
+from poi_assets.ranking.variety import CATEGORY_REACH, NEW, arrange, falling
 
 
 def by_hand(brand, category, per_brand, per_category, n):
@@ -43,3 +43,8 @@ def test_no_farther_place_is_taken_for_its_categorys_sake():
 
 def test_the_tenth_rank_goes_to_a_new_place_that_is_not_listed_twice():
     assert arranged([*range(13), 3, 10], [0] * 13 + [NEW] * 2) == [*range(9), 10, 9, 11]
+
+
+def test_sorting_by_score_keeps_a_rearranged_list_in_order():
+    [shown] = falling(np.array([[5, 5, 3, 4, np.nan, 4, 1]], np.float32))
+    assert shown[[0, 1, 2, 6]].tolist() == [5, 5, 3, 1] and (np.diff(shown[1:]) < 0).all()

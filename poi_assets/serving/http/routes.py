@@ -10,7 +10,7 @@ from fastapi.security import HTTPBearer
 from pydantic import TypeAdapter
 
 from poi_assets.data.events import MAX_EVENTS, LiveEvent, Receipt, record
-from poi_assets.errors import Damaged, NotFound, Unwritable, UserError
+from poi_assets.errors import Damaged, NotFound, PluginFailed, Unwritable, UserError
 from poi_assets.serving.http.model_cache import ModelCache, Unavailable, available
 from poi_assets.serving.http.options import ServerOptions
 from poi_assets.serving.http.schemas import Outcome, Problem, QueryRoute, Recommendation, json_body, respond
@@ -39,7 +39,7 @@ PROBLEMS: dict[int | str, Any] = {
 
 
 def status_of(error: Exception) -> int:
-    ours = isinstance(error, Unavailable | Unwritable | Damaged)
+    ours = isinstance(error, Unavailable | Unwritable | Damaged | PluginFailed)
     return 503 if ours else 404 if isinstance(error, NotFound) else 422
 
 
