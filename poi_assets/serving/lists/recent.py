@@ -64,7 +64,7 @@ class RecentEvents:
         imported = rules.unseen.of_user(user_id)
         if not (live or imported) or rules.forgotten(user_id):
             return NOTHING
-        places, fitted = self._index.pois, self._fitted(user_id)
+        places, fitted = self._index.pois, set() if user_id in rules.doubted else self._fitted(user_id)
         rows = [
             (places[poi], time, KINDS[event])
             for poi, time, event in imported

@@ -8,7 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from poi_assets.data.dataset import Dataset
-from poi_assets.data.privacy import stored_private_places
+from poi_assets.data.privacy import stored_private_places, unfounded_visits
 from poi_assets.kernels import Bools
 from poi_assets.ranking.suggestions import Selection, discoveries
 from poi_assets.serving.lists.descriptions import Descriptions, updated_catalogue
@@ -34,6 +34,8 @@ class Restrictions:
     forgotten: Forgotten
     unseen: UnseenCheckins
     """Read with them, so that both are of one version of the warehouse."""
+    doubted: frozenset[str]
+    """Those whom the fit has at a private place on their own word alone. They count as new until the next."""
 
     @cached_property
     def discoveries(self) -> Selection:
@@ -47,7 +49,9 @@ def read_restrictions(
     with warehouse.read(dataset) as connection:
         listed = connection.sql("SELECT poi_id FROM pois WHERE NOT closed").pl()
         hidden = stored_private_places(connection, data.privacy, data.pois["poi_id"].filter(data.well_known))
-        unseen = UnseenCheckins(unseen_rows(connection, fitted))
+        unfounded = unfounded_visits(connection, hidden)
+        later = unseen_rows(connection, fitted)
+        unseen = UnseenCheckins(later.join(unfounded, ["user_id", "poi_id"], "anti", maintain_order="left"))
         connection.register("fitted", data.digests)
         changes = connection.sql(statement("filter/catalogue")).join(
             connection.view("fitted"), "digest", "anti"
@@ -62,7 +66,17 @@ def read_restrictions(
 
     private = among(hidden)
     private[: data.n_pois] |= data.private
-    return Restrictions(descriptions, changed, ~among(listed), private, warehouse.forgotten(dataset), unseen)
+    erased, doubted = warehouse.forgotten(dataset), _fitted_visitors(data, unfounded)
+    return Restrictions(descriptions, changed, ~among(listed), private, erased, unseen, doubted)
+
+
+def _fitted_visitors(data: Dataset, visits: pl.DataFrame) -> frozenset[str]:
+    """The users of those visits that the fit holds."""
+    known = visits.join(data.users.with_row_index("user"), "user_id").join(
+        data.pois.select("poi_id").with_row_index("poi"), "poi_id"
+    )
+    user, poi = (known[name].cast(pl.Int32).to_numpy(writable=True) for name in ("user", "poi"))
+    return frozenset(known["user_id"].filter(data.visits.holds(user, poi)))
 
 
 class LiveRestrictions:

@@ -185,7 +185,7 @@ class ServedModel:
         if (
             user >= 0 and not (rules.forgotten.digests and rules.forgotten(user_id))
         ) or recent is not NOTHING:
-            return user, recent
+            return -1 if user_id in rules.doubted else user, recent
         if fallback:
             return -1, NOTHING
         raise NotFound(

@@ -72,6 +72,22 @@ def test_only_its_own_visitors_events_at_a_private_place_count(own_cities):
         ingest.import_events(own_cities)
 
 
+@pytest.mark.parametrize("fitted", [False, True])
+def test_a_place_that_turns_private_closes_at_once_to_those_who_only_claimed_it(
+    own_cities, update_place, fitted
+):
+    claims = [{"user": "nosy", "poi": poi, "at": NOON} for poi in ("script", "a,b")]
+    Recommender.load("cities").record(claims)
+    ingest.import_events(own_cities)
+    if fitted:
+        fit_and_publish(own_cities, "2")
+    recommender = Recommender.load("cities")
+    recommender.record([claims[0] | {"at": NOON + timedelta(days=1)}])
+    assert len(recommender.recommend("nosy", candidates=["script"], revisits=True)) == 1
+    update_place("script", "private", "yes")
+    assert recommender.recommend("nosy", candidates=["script"], revisits=True).is_empty()
+
+
 def test_a_query_during_an_import_misses_nothing(own_cities, monkeypatch):
     def overtaken(store, user_id):
         ingest.import_events(own_cities)
