@@ -40,7 +40,7 @@ def demo() -> None:
     regulars = city.checkins.group_by("user_id").len().sort("len", "user_id")["user_id"]
     user, day = regulars[len(regulars) * 9 // 10], f"{city.checkins['local_time'].dt.date()[-1]} {EVENING}"
     print(f"New places for the synthetic user {user}, on {day}")
-    recommend(NAME, user, at=day, n=5)
+    recommend(NAME, user=user, at=day, n=5)
     print(
         f"""
 What to type next (in a checkout, first `source .venv/bin/activate`):

@@ -56,6 +56,7 @@ def test_results_are_those_that_the_commands_print(light, poi, tmp_path):
     assert dataset.report().html == (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_run_on_another_thread_is_recorded_and_can_be_rolled_back(dataset, another_day, capsys):
     home = dataset.folder.home
     assert dataset.stale().is_empty() and dataset.run().materialized == 0

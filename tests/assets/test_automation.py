@@ -55,6 +55,7 @@ def failure(result):
     return result.get_step_failure_events()[0].step_failure_data.error.message
 
 
+@pytest.mark.slow
 def test_a_refused_file_fails_its_run_and_every_re_execution_but_no_other(
     light, instance, another_day, monkeypatch
 ):
@@ -72,6 +73,7 @@ def test_a_refused_file_fails_its_run_and_every_re_execution_but_no_other(
     assert execute(definitions, instance, again).success
 
 
+@pytest.mark.slow
 def test_the_nightly_refresh_runs_a_remembered_query_and_takes_the_inbox_even_if_that_fails(
     light, poi, town, instance, another_day, tmp_path, monkeypatch
 ):
@@ -100,6 +102,7 @@ def test_the_nightly_refresh_runs_a_remembered_query_and_takes_the_inbox_even_if
     assert "app.db did not answer" in poi("status", "town").out
 
 
+@pytest.mark.slow
 def test_a_new_dataset_starts_from_the_inbox_of_an_empty_home(home, another_day, monkeypatch):
     monkeypatch.setenv("POI_SETTLE_SECONDS", "0")
     write_experiment(home, "default", LIGHT)
@@ -198,6 +201,7 @@ def test_a_bad_operating_setting_is_named(home, poi, monkeypatch, name, value):
         build_definitions(home)
 
 
+@pytest.mark.slow
 def test_sudden_changes_are_warned_of_and_do_not_stop_the_run(light, poi, town, tmp_path):
     rows = town.checkins.head(2000).join(town.pois.select("poi_id", "lat", "lon"), on="poi_id")
     rows = rows.with_columns(pl.col("lat") - 20)

@@ -46,6 +46,7 @@ def shown(instance, asset, key):
     return {name: entry.value for name, entry in record.asset_materialization.metadata.items()}
 
 
+@pytest.mark.slow
 def test_dagster_agrees_with_poi_status_on_two_datasets(light, poi, instance, another_day):
     def stale_counts():
         found = (
@@ -104,6 +105,7 @@ def test_a_home_that_lost_its_history_reads_fresh(light):
         assert not_fresh(light.home, instance) == {}
 
 
+@pytest.mark.slow
 def test_the_served_version_and_the_links_follow_the_alias_and_the_port(light, poi, instance, another_day):
     poi("add", "town", another_day(1), "--append")
     poi("run", "town")

@@ -119,6 +119,7 @@ def test_lists_from_a_fit_that_saw_the_test_part_are_refused(twin, poi, source, 
     assert "avoids every test place" in poi("evaluate", "twin", exported, "--as", "mine", *SMALL).err
 
 
+@pytest.mark.slow
 def test_an_external_model_drops_out_with_a_word_when_the_data_changes(twin, poi, source, exported, tmp_path):
     poi("evaluate", "twin", exported, "--as", "mine", *SMALL)
     read(source / "checkins.csv").head(1).with_columns(user_id=pl.lit("newcomer")).write_csv(

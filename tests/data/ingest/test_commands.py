@@ -16,6 +16,7 @@ from tests.assets.tools import execute, requests
 from tests.pipeline_tools import files_holding
 
 
+@pytest.mark.slow
 def test_a_retention_limit_reaches_the_served_model(light, poi, town):
     limit = town.checkins["local_time"].median().date()
     kept = town.checkins.filter(pl.col("local_time") >= limit)
@@ -28,6 +29,7 @@ def test_a_retention_limit_reaches_the_served_model(light, poi, town):
 
 
 @pytest.mark.parametrize("how", ["replace", "undo"])
+@pytest.mark.slow
 def test_a_user_whose_import_is_gone_is_erased_from_the_models(light, poi, town, tmp_path, how):
     user = town.checkins["user_id"][0]
     town.checkins.filter(pl.col("user_id") != user).write_csv(rest := tmp_path / "rest.csv")
@@ -62,6 +64,7 @@ def test_accents_go_in_and_out_in_an_ascii_locale(desk, variables, printed):
 
 
 @pytest.mark.parametrize("nightly", [True, False])
+@pytest.mark.slow
 def test_a_refresh_makes_an_import_of_the_live_events_and_fits_them(light, poi, town, nightly):
     place = town.checkins["poi_id"].mode()[0]
     Recommender.load("town").record([{"user": "newcomer", "poi": place, "at": "2024-06-01 12:00"}])

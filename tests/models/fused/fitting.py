@@ -16,7 +16,7 @@ from poi_assets.models.topics.model import TopicSettings, fit_topics
 from poi_assets.pipeline.stages.fused import fused_ranker
 
 QUICK = FusedSettings(
-    candidates=60, trees=10, networks=1, hidden=8, queries=600, next_trees=30, replayed=3000
+    candidates=60, trees=10, networks=1, hidden=8, queries=600, next_trees=100, replayed=3000
 )
 
 

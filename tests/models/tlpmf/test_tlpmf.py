@@ -153,7 +153,7 @@ def test_any_number_of_threads_gives_the_same_fit(train, monkeypatch):
 def test_what_the_data_cannot_support_is_named():
     data = dataset_of(pl.DataFrame({"user_id": list("uuvw"), "poi_id": list("abbc")}))
     documents, popularity = describe_pois(data), score_popularity(data)
-    with pytest.raises(Unsupported, match="category or tags"):
+    with pytest.raises(Unsupported, match="category, tags or text"):
         fit_topics(TopicSettings(), documents, describe_users(data, documents))
     with pytest.raises(Unsupported, match="gamma = 0"):
         fit_tlpmf(TlPmfSettings(), data, popularity, None)

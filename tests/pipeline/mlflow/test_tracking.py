@@ -30,7 +30,7 @@ def test_one_filter_selects_a_grid_whose_validation_and_test_scores_are_named_ap
 
     poi("add", "town", another_day(1), "--append")
     poi("run", "town")
-    assert not tracking.runs(light, GRID) and len(tracking.runs(light, "tags.current = 'true'")) == 14
+    assert not tracking.runs(light, GRID) and len(tracking.runs(light, "tags.current = 'true'")) == 15
 
 
 def test_the_reports_links_work_in_a_frame_like_mlflows(light):

@@ -69,6 +69,7 @@ def test_the_registered_champion_gives_the_same_list_as_the_command(full, poi, t
     assert pl.read_csv(stored.out.encode())["poi_id"].to_list() == listed
 
 
+@pytest.mark.slow
 def test_moving_the_alias_rolls_back_until_the_data_changes(light, poi, another_day):
     def append(day):
         poi("add", "town", another_day(day), "--append")

@@ -42,9 +42,9 @@ def without_a_result(evaluation):
 
 
 def with_a_wild_leaf(ranker):
-    trees = ranker.new_places.trees
+    trees = ranker.discovery.trees
     return replace(
-        ranker, new_places=replace(ranker.new_places, trees=trees._replace(leaves=trees.leaves + np.inf))
+        ranker, discovery=replace(ranker.discovery, trees=trees._replace(leaves=trees.leaves + np.inf))
     )
 
 
@@ -60,6 +60,7 @@ BREAKS = {
     "distributions_sum_to_1": lambda topics: replace(topics, term_topics=topics.term_topics * 2),
     "scores_lie_between_0_and_1": lambda popularity: replace(popularity, score=popularity.score + 0.5),
     "factors_are_finite": not_finite("pois"),
+    "bpr_factors_are_finite": not_finite("users"),
     "tlpmf_factors_are_finite": not_finite("pois"),
     "pmf_factors_are_finite": not_finite("users"),
     "ranks_converged": lambda ranks: replace(ranks, errors=[1e-3]),

@@ -62,6 +62,7 @@ def test_every_materialization_is_one_mlflow_run_tied_to_its_dagster_run(full):
     assert shown.metadata["mlflow_run"].url.partition("?")[0].endswith(run.info.run_id)
 
 
+@pytest.mark.slow
 def test_a_users_grid_runs_and_is_compared_without_publishing(light, poi):
     write_experiment(light.home, "grid", 'models = ["als"]\n[als]\nfactors = [4, 8]\nsweeps = 2')
     assert poi("run", "town", "--experiment", "grid").code == 0
@@ -127,6 +128,7 @@ def test_a_failed_check_stops_the_chain_and_the_old_model_keeps_serving(light, p
     assert poi("run", "town").code == 0 and "Failed" not in poi("status", "town").out
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_one_message_and_the_next_run_resumes(light, poi, another_day, monkeypatch):
     poi("add", "town", another_day(1), "--append")
 
@@ -151,6 +153,7 @@ def test_a_database_error_on_a_full_disk_is_put_down_to_the_disk(light, poi, mon
     assert outcome.code == 1 and "is full" in outcome.err
 
 
+@pytest.mark.slow
 def test_data_added_during_a_run_is_caught_up_with(light, poi, another_day, monkeypatch):
     from poi_assets.data.ingest import add
 
@@ -168,6 +171,7 @@ def test_data_added_during_a_run_is_caught_up_with(light, poi, another_day, monk
     assert len(fits.find_fit(light).load().data.checkins.poi) == Plan(light).facts.checkins
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_do_each_step_once(light, poi, another_day):
     poi("add", "town", another_day(1), "--append")
     stale, before = len(stale_assets(poi)), len(tracking.runs(light))

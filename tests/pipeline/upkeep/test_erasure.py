@@ -46,6 +46,7 @@ def test_an_erasure_cut_short_is_finished_by_the_next_command(light, poi, users,
     assert files_holding(light.home.root, users[0]) == [] and not erasure.pending(light)
 
 
+@pytest.mark.slow
 def test_finishing_one_erasure_does_not_clear_another_that_began_meanwhile(light, users, monkeypatch):
     purge, late = housekeeping.purge, [users[1]]
 

@@ -11,6 +11,7 @@ from poi_assets.store import current, fits, warehouse
 from tests.pipeline_tools import files_holding, write_experiment
 
 
+@pytest.mark.slow
 def test_nightly_retraining_keeps_a_bounded_number_of_artifacts_versions_and_runs(
     light, poi, another_day, monkeypatch
 ):
@@ -44,6 +45,7 @@ def test_gc_drops_a_deleted_experiments_results_but_not_a_broken_ones(light, poi
     assert len(list(light.artifacts.glob("filtered_dataset/*"))) == 3
 
 
+@pytest.mark.slow
 def test_remove_asks_and_then_deletes_all_that_was_derived(light, poi, another_day, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO(""))
     assert poi("remove", "town").code == 2 and light.warehouse.exists()
@@ -110,6 +112,7 @@ def test_a_bad_file_in_the_inbox_does_not_hold_up_a_good_one(light, poi, another
     assert not inbox.arrivals(light) and good.read_bytes() == content
 
 
+@pytest.mark.slow
 def test_a_new_dataset_starts_from_the_inbox_in_whatever_order_its_files_come(
     home, town, tmp_path, settled, poi
 ):
