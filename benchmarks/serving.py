@@ -28,7 +28,9 @@ from poi_assets import Recommender
 from poi_assets.store.fits import fits
 from poi_assets.store.home import Home
 
-LIMITS = {"maps": 3, "tlpmf": 3, "fused": 6}
+LIMITS = {"maps": 3, "tlpmf": 3, "fused": 4}
+LARGE_LIMITS = LIMITS | {"fused": 6}
+"""For the size with 971,000 places."""
 REQUESTS = 1_000
 CLIENTS = 32
 SETTLE_S = 3
@@ -157,7 +159,12 @@ def measure(name: str, seconds: float) -> None:
         mixed = []
         for model, (kind, asked) in itertools.product(models, kinds.items()):
             mixed += (some := paths(name, model, asked))
-            latency(connection, f"{name}, {model}, {kind}", some, LIMITS[model])
+            latency(
+                connection,
+                f"{name}, {model}, {kind}",
+                some,
+                (LARGE_LIMITS if name == "weeplaces" else LIMITS)[model],
+            )
         for kind, asked in kinds.items():
             batches(connection, name, kind, asked)
         np.random.default_rng(0).shuffle(mixed)

@@ -67,7 +67,9 @@ def test_the_registered_model_uses_the_home_it_lies_in(trained, town, tmp_path):
 def test_every_model_fills_a_list_as_long_as_the_catalogue_allows(trained, town):
     recommender, user = Recommender.load("town", home=trained.home.root), town.checkins["user_id"][0]
     data = recommender.served().data
-    allowed = set(data.pois.filter(~data.private, "recommendable")["poi_id"]) - set(recommender.history(user)["poi_id"])
+    allowed = set(data.pois.filter(~data.private, "recommendable")["poi_id"]) - set(
+        recommender.history(user)["poi_id"]
+    )
     for model in fits(trained):
         found = recommender.recommend(user, n=1000, model=model)
         assert sorted(found["poi_id"]) == sorted(allowed), model
