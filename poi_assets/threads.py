@@ -1,6 +1,6 @@
 """Running kernels that release the GIL side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -13,6 +13,11 @@ R = TypeVar("R")
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], label: str | None = None) -> list[R]:
     """`work` done on each item, in the items' order. With a label, progress is reported."""
-    with ThreadPoolExecutor(threads()) as pool:
-        results = pool.map(work, items) if min(threads(), len(items)) > 1 else map(work, items)
+
+    def collected(results: Iterable[R]) -> list[R]:
         return list(track(results, label, len(items)) if label else results)
+
+    if len(items) < 2 or threads() < 2:
+        return collected(map(work, items))
+    with ThreadPoolExecutor(threads()) as pool:
+        return collected(pool.map(work, items))

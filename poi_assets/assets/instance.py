@@ -1,7 +1,9 @@
 """The home folder as a Dagster instance, and the runs in it whose process has died."""
 
+import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 
 import dagster as dg
 import yaml
@@ -42,6 +44,19 @@ def open_instance(home: Home) -> dg.DagsterInstance:
             home.folder(folder.name)
         _configure(home)
         return dg.DagsterInstance.from_config(str(home.root))
+
+
+@contextmanager
+def holding_open(home: Home, run_id: str) -> Iterator[None]:
+    """Keep the SQLite files that a run writes to open, if Dagster's storage is the default one.
+
+    Dagster connects anew for every event, and closing a file's last connection writes back its whole log.
+    """
+    with ExitStack() as stack:
+        for name in ("runs.db", "runs/index.db", f"runs/{run_id}.db"):
+            if (file := home.root / "history" / name).exists():
+                stack.enter_context(closing(sqlite3.connect(file, timeout=30))).execute("PRAGMA user_version")
+        yield
 
 
 def _is_ours(run: dg.DagsterRun) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import dagster as dg
 
 from poi_assets.assets import checks
-from poi_assets.assets.instance import DATASET_TAG, owner_tag
+from poi_assets.assets.instance import DATASET_TAG, holding_open, owner_tag
 from poi_assets.assets.partitions import LAST_ASSET, Lineage, Partition, dataset_of, partition_of
 from poi_assets.assets.refresh import recover
 from poi_assets.assets.resources import ClusterResource, HomeResource, MlflowResource
@@ -84,11 +84,12 @@ class Step:
         tracking.close_abandoned(dataset)
         status = Status(self.context.instance, self.lineage, work.plan)
         status.reconcile()
-        for done, node in enumerate(work.nodes, 1):
-            self._tag({PROGRESS_TAG: (progress := f"{done} of {len(work.nodes)}")})
-            self.context.log.info("%s: %s", progress, partition_of(dataset.name, node))
-            with work.watcher.step(node):
-                yield from self._record(status, work, node)
+        with holding_open(dataset.home, self.context.run.run_id):
+            for done, node in enumerate(work.nodes, 1):
+                self._tag({PROGRESS_TAG: (progress := f"{done} of {len(work.nodes)}")})
+                self.context.log.info("%s: %s", progress, partition_of(dataset.name, node))
+                with work.watcher.step(node):
+                    yield from self._record(status, work, node)
         status.reconcile()
         self.mlflow.mark_current(work.plan, self.lineage)
 

@@ -81,7 +81,7 @@ def explanations(hidden: dict[str, int], settings: PrivacySettings) -> list[str]
         "undescribed": (f"have no category or tags and {few}", "import a category for them"),
     }
     return [
-        f"{hidden[rule]:,} places are private because they {cause}; to make them public, {remedy}"
+        f"places that {cause} are private ({hidden[rule]:,} here); to make them public, {remedy}"
         for rule, (cause, remedy) in rules.items()
         if hidden.get(rule)
     ]

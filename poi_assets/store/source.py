@@ -22,8 +22,10 @@ from platformdirs import user_cache_path
 from poi_assets.store.files import read_json, write_json
 from poi_assets.store.sql import FOLDER
 
-PLUMBING = {"dagster", "dotenv", "mlflow", "platformdirs", "psutil", "pydantic", "threadpoolctl"}
+PLUMBING = {"dagster", "dotenv", "mlflow", "platformdirs", "psutil", "pydantic", "threadpoolctl", "yaml"}
 """Libraries that no result depends on."""
+DISTRIBUTIONS = {"sklearn": "scikit-learn", "opening_hours": "opening-hours-py"}
+"""Those of ours that go by another name. Searching for one reads every installed package's files."""
 TEMPLATES = "templates"
 """A folder that Jinja reads without its being named."""
 SQL_TOKEN = re.compile(r"""--.*|('[^']*'|"[^"]*"|[^\s'"-]+|\S)""")
@@ -91,7 +93,7 @@ def _data_files(folder: Path) -> dict[str, list[Path]]:
 @cache
 def _distributions(package: str) -> list[str]:
     with suppress(metadata.PackageNotFoundError):
-        return [metadata.distribution({"sklearn": "scikit-learn"}.get(package, package)).name]
+        return [metadata.distribution(DISTRIBUTIONS.get(package, package)).name]
     return list(metadata.packages_distributions().get(package, ()))
 
 

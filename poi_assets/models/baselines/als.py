@@ -86,10 +86,10 @@ class Als(Timeless):
         """Each query's user factors, solved afresh where it brings visits that the fit has not seen."""
         user_factors = self.factors.users[queries.user] * (queries.user >= 0)[:, None]
         if queries.session is not None:
-            alpha = self.factors.settings.alpha
-            for q in np.flatnonzero(np.diff(queries.session.indptr)).tolist():
-                own = confidence(queries.taste.take(np.array([q], np.int32)))
-                seen, weight = self.factors.pois[own.indices], alpha * own.values[:, None]
+            taste, alpha = confidence(queries.taste), self.factors.settings.alpha
+            for q in np.flatnonzero(queries.fresh).tolist():
+                own = slice(taste.indptr[q], taste.indptr[q + 1])
+                seen, weight = self.factors.pois[taste.indices[own]], alpha * taste.values[own, None]
                 user_factors[q] = np.linalg.solve(
                     self._prior + seen.T @ ((weight - 1) * seen), (weight * seen).sum(axis=0)
                 )
@@ -103,6 +103,8 @@ class Als(Timeless):
         return bands_of(self.factors.pois)
 
     def shortlist(self, queries: Queries, pool: Candidates, exclusions: Exclusions) -> Candidates:
-        if len(queries) < GEMM_QUERIES or not pool.is_shared or len(pool.poi) < self.data.n_pois:
+        everywhere = pool.is_shared and len(pool.poi) >= self.data.n_pois
+        # Solving for a session's factors a second time would cost more than the shortlist saves.
+        if len(queries) < GEMM_QUERIES or not everywhere or queries.session is not None:
             return pool
         return top_candidates(self.user_factors(queries), self._bands, exclusions, self.ties(queries))

@@ -43,6 +43,7 @@ def fit_trees(
     parameters = {
         "objective": "lambdarank",
         "lambdarank_truncation_level": 10,
+        "metric": "none",
         "num_leaves": leaves,
         "learning_rate": learning_rate,
         "min_data_in_leaf": min(200, len(true) // 50 + 1),
@@ -50,6 +51,8 @@ def fit_trees(
         "max_bin": 63,
         "bin_construct_sample_cnt": 30_000,
         "use_missing": False,
+        "is_enable_sparse": False,
+        "enable_bundle": False,
         "seed": seed % 2**31,
         "deterministic": True,
         "force_col_wise": True,

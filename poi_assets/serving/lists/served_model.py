@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,14 @@ from poi_assets.serving.lists.session import session
 from poi_assets.serving.lists.similar import SimilarPlaces
 from poi_assets.serving.query import Listing, Query, SimilarQuery
 from poi_assets.store.fits import Fit
+from poi_assets.threads import in_threads
 
 RINGS_KM: tuple[int, ...] = (1, 5, 25, 125, 625)
 """Without a radius, every place in a ring ranks ahead of those beyond it."""
 DAY_TRIP_RINGS_KM = (125, 625)
 """For a model that has learned how far people go next, rings only keep a traveller's home town out."""
+BATCH_SHARE = 50
+"""How many queries of a batch one thread ranks together."""
 
 Row = dict[str, Any]
 
@@ -119,11 +123,21 @@ class ServedModel:
             options = query.model_dump_json(exclude={"user", "visited", "at", "fallback"})
             minute = rules.descriptions.timetable.any and request.minute
             groups[number if alone else (options, minute, self._is_modelled(request))][number] = request
-        for group in groups.values():
+
+        def answer(group: dict[int, Request]) -> Mapping[int, list[Row] | UserError]:
             try:
-                found |= zip(group, self._answers(queries[min(group)], [*group.values()], rules), strict=True)
+                lists = self._answers(queries[min(group)], [*group.values()], rules)
             except UserError as error:
-                found |= dict.fromkeys(group, error)
+                return dict.fromkeys(group, error)
+            return dict(zip(group, lists, strict=True))
+
+        shares = [
+            dict(islice(group.items(), first, first + BATCH_SHARE))
+            for group in groups.values()
+            for first in range(0, len(group), BATCH_SHARE)
+        ]
+        for answers in in_threads(answer, shares):
+            found.update(answers)
         return [found[number] for number in range(len(queries))]
 
     def _is_modelled(self, request: Request) -> bool:
