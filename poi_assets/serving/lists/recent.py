@@ -35,13 +35,15 @@ class Recent(NamedTuple):
     """Local wall-clock seconds, or NO_TIME."""
     kind: Ints
     """VISIT, SAVE (or a like) or DISLIKE (or a hide, or a poor rating)."""
+    unfitted: tuple[tuple[str, int], ...] = ()
+    """The id and kind of each event at a place that the fit lacks."""
 
 
 NOTHING = Recent(np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int32))
 
 
 class RecentEvents:
-    """Leaves out places that the fit lacks, private places that are not the user's own, and erased users."""
+    """Leaves out private places that are not the user's own, and erased users."""
 
     def __init__(self, index: CatalogueIndex, restrictions: LiveRestrictions) -> None:
         self._index, self._restrictions = index, restrictions
@@ -71,27 +73,33 @@ class RecentEvents:
             if poi in places and event in KINDS
         ]
         own = {poi for poi, _, _ in fitted} | {poi for poi, _, kind in rows if kind == VISIT}
-        rows += [self._row(event) for event in live if event.poi_id in places and event.event in KINDS]
+        live = [event for event in live if event.event in KINDS]
+        rows += [self._row(event) for event in live if event.poi_id in places]
         rows = [row for row in dict.fromkeys(rows) if row[1] == NO_TIME or row not in fitted]
         rows = sorted(
             (row for row in rows if row[0] in own or not rules.private[row[0]]), key=lambda row: row[1]
         )
         poi, time, kind = np.array(rows, np.int64).reshape(-1, 3).T
         time = time.copy() if self._index.data.has_times else np.full(len(time), NO_TIME)
-        return Recent(poi.astype(np.int32), time, kind.astype(np.int32))
+        unfitted = [(poi, KINDS[event]) for poi, _, event in imported if poi not in places and event in KINDS]
+        unfitted += [(event.poi_id, self._kind(event)) for event in live if event.poi_id not in places]
+        return Recent(poi.astype(np.int32), time, kind.astype(np.int32), tuple(unfitted))
 
     def _fitted(self, user_id: str) -> set[tuple[int, int, int]]:
         own = self._index.data.checkins.take(np.array([self._index.users.get(user_id, -1)], np.int32))
         return {(poi, time, VISIT) for poi, time in zip(own.poi.tolist(), own.time.tolist(), strict=True)}
 
+    def _kind(self, event: Event) -> int:
+        if KINDS[event.event] == VISIT and event.rating is not None:
+            return DISLIKE if 2 * event.rating < sum(conventions(self._store.dataset).scale) else VISIT
+        return KINDS[event.event]
+
     def _row(self, event: Event) -> tuple[int, int, int]:
-        place, time, kind = self._index.pois[event.poi_id], event.time // MICROSECONDS, KINDS[event.event]
-        if kind == VISIT and event.rating is not None:
-            kind = DISLIKE if 2 * event.rating < sum(conventions(self._store.dataset).scale) else VISIT
+        place, time = self._index.pois[event.poi_id], event.time // MICROSECONDS
         if event.offset_seconds:
             time += event.offset_seconds
         elif event.is_utc and (
             zone := self._index.data.pois.item(place, "timezone") or self._index.main_zone
         ):
             time += offset_seconds(zone, time - time % QUARTER_HOUR)
-        return place, time, kind
+        return place, time, self._kind(event)

@@ -15,7 +15,8 @@ from poi_assets.serving.lists.catalogue_index import CatalogueIndex
 from poi_assets.serving.lists.descriptions import unit_vector
 from poi_assets.serving.lists.local_time import EPOCH, local_time
 from poi_assets.serving.lists.recent import DISLIKE, SAVE, VISIT, Recent
-from poi_assets.serving.lists.session import session, stays
+from poi_assets.serving.lists.restrictions import Restrictions
+from poi_assets.serving.lists.session import parsed, session, stays
 from poi_assets.serving.query import Query
 
 SAVE_WEIGHT = EventSettings().save
@@ -27,8 +28,8 @@ class Request(NamedTuple):
     """The local time, which opening hours need even where check-ins have none."""
     private: Bools
     """Less the places that have become the person's own since the fit."""
-    disliked: list[int]
-    """Since the fit."""
+    banned: list[int]
+    """What the fit cannot know to leave out: places disliked since, and visited ones that it lacks."""
 
 
 def one_row(poi: list[int], value: float = 1) -> Rows:
@@ -42,8 +43,18 @@ def opinions(recent: Recent, kind: int) -> list[int]:
     return [poi for poi, last in {poi: own for poi, own in pairs if own != VISIT}.items() if last == kind]
 
 
-def request_of(query: Query, user: int, recent: Recent, index: CatalogueIndex, private: Bools) -> Request:
-    data, visits = index.data, stays(query.visited or [], index)
+def _unwanted(events: list[tuple[str, int]], revisits: bool, rules: Restrictions) -> list[int]:
+    """Of the places that were added since the fit, those that these events rule out."""
+    disliked = {poi_id: kind == DISLIKE for poi_id, kind in events if kind != VISIT}
+    unwanted = (poi_id for poi_id, kind in events if disliked.get(poi_id) or (kind == VISIT and not revisits))
+    return [rules.descriptions.added[poi_id] for poi_id in unwanted if poi_id in rules.descriptions.added]
+
+
+def request_of(
+    query: Query, user: int, recent: Recent, index: CatalogueIndex, rules: Restrictions
+) -> Request:
+    data, private, given = index.data, rules.private, list(parsed(query.visited or [], index))
+    visits = stays(given, index)
     asked, disliked = Queries.of(data, np.array([user]), revisits=query.revisits), []
     if len(recent.poi):
         went = recent.kind == VISIT
@@ -53,6 +64,8 @@ def request_of(query: Query, user: int, recent: Recent, index: CatalogueIndex, p
         if private[recent.poi].any():
             private = private.copy()
             private[recent.poi[went]] = False
+    unfitted = [*recent.unfitted, *((poi_id, VISIT) for poi_id, _ in given if poi_id not in index.pois)]
+    banned = disliked + _unwanted(unfitted, query.revisits, rules)
     if visits:
         asked = asked.after(session(asked, visits), private)
     if query.lat is not None and query.lon is not None:
@@ -63,6 +76,6 @@ def request_of(query: Query, user: int, recent: Recent, index: CatalogueIndex, p
     else:
         time = local_time(query.at, index, int(asked.last_place()[0]) if query.at and query.at.tzinfo else -1)
     if time == NO_TIME:
-        return Request(asked, None, private, disliked)
+        return Request(asked, None, private, banned)
     asked = replace(asked, time=np.array([time])) if data.has_times else asked
-    return Request(asked, EPOCH + timedelta(minutes=time // 60), private, disliked)
+    return Request(asked, EPOCH + timedelta(minutes=time // 60), private, banned)

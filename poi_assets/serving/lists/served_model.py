@@ -208,7 +208,7 @@ class ServedModel:
         )
 
     def request(self, query: Query, rules: Restrictions) -> Request:
-        return request_of(query, *self.person(query.user, rules, query.fallback), self.index, rules.private)
+        return request_of(query, *self.person(query.user, rules, query.fallback), self.index, rules)
 
     def _places(self, ids: list[str], rules: Restrictions) -> list[int]:
         """The places that the catalogue has."""
@@ -243,8 +243,8 @@ class ServedModel:
     ) -> Iterator[tuple[Ints, list[float]]]:
         """For each request, the places that the query's `offset` and `n` ask for, and their scores."""
         excluded, banned = self._places(query.exclude, rules) if query.exclude else [], None
-        if excluded or any(request.disliked for request in requests):
-            banned = stacked([one_row(excluded + request.disliked) for request in requests])
+        if excluded or any(request.banned for request in requests):
+            banned = stacked([one_row(excluded + request.banned) for request in requests])
         asked = requests[0].asked if len(requests) == 1 else Queries.stacked([one.asked for one in requests])
         best, scores = selection.lists(model, asked, query.offset + query.n, banned)
         for poi, own in zip(best[:, query.offset :], scores[:, query.offset :].tolist(), strict=True):

@@ -21,7 +21,8 @@ Stay = tuple[int, int]
 """A POI and a local time, or NO_TIME."""
 
 
-def _parsed(visited: list[str | Visit], index: CatalogueIndex) -> Iterator[tuple[str, datetime | None]]:
+def parsed(visited: list[str | Visit], index: CatalogueIndex) -> Iterator[tuple[str, datetime | None]]:
+    """Each visit's id and time, however it was written."""
     for item in visited:
         if isinstance(item, Visit):
             yield item.poi, item.at
@@ -34,9 +35,9 @@ def _parsed(visited: list[str | Visit], index: CatalogueIndex) -> Iterator[tuple
                 raise UserError(f"visited: {error}.") from None
 
 
-def stays(visited: list[str | Visit], index: CatalogueIndex) -> list[Stay]:
-    """The visits to places that the catalogue has, each in the time of its place."""
-    known = ((index.pois[poi_id], at) for poi_id, at in _parsed(visited, index) if poi_id in index.pois)
+def stays(visits: list[tuple[str, datetime | None]], index: CatalogueIndex) -> list[Stay]:
+    """The visits to places that the fit has, each in the time of its place."""
+    known = ((index.pois[poi_id], at) for poi_id, at in visits if poi_id in index.pois)
     return [(poi, local_time(at if index.data.has_times else None, index, poi)) for poi, at in known]
 
 

@@ -147,6 +147,8 @@ def test_an_imported_event_does_not_open_a_place_that_turns_private(desk, shop, 
     assert ingest.import_events(shop) == 3
     desk.append({"pois.csv": f"poi,{change}\n"})
     assert visitors(shop, "cafe") == {"owner"}
+    assert ingest.export_user(shop, "stranger")["places"] == []
+    assert "cafe" in [place["poi_id"] for place in ingest.export_user(shop, "owner")["places"]]
     record(shop, [event("stranger", at="2024-05-03 12:00")])
     assert ingest.import_events(shop) == 0
     borne_out = desk.append("user,poi,time\nguest,cafe,2024-05-02 12:00\n")

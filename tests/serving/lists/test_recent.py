@@ -22,7 +22,7 @@ def reader():
     ids, epoch = served.data.pois["poi_id"], datetime(1970, 1, 1)
     return lambda user: [
         (ids[poi], epoch + timedelta(seconds=time), kind)
-        for poi, time, kind in zip(*(array.tolist() for array in recent.of(user)), strict=True)
+        for poi, time, kind in zip(*(array.tolist() for array in recent.of(user)[:3]), strict=True)
     ]
 
 
@@ -62,6 +62,24 @@ def test_an_appended_row_counts_at_once_and_an_undone_or_erased_one_does_not(own
     assert recent("new") == []
     ingest.undo(own_cities, 2)
     assert recent("owner") == []
+
+
+def test_a_place_added_since_the_fit_is_not_offered_to_whoever_went_there_or_disliked_it(
+    own_cities, update_place
+):
+    recommender = Recommender.load("cities")
+    update_place("kiosk", "category", "Bakery")
+
+    def offered(user, **asked):
+        return len(recommender.recommend(user, candidates=["kiosk"], **asked)) == 1
+
+    assert offered("owner") and not offered("owner", visited=["kiosk"])
+    recommender.record([{"user": "owner", "poi": "kiosk", "at": NOON}])
+    recommender.record([{"user": "critic", "poi": "kiosk", "at": NOON, "event": "dislike"}])
+    for imported in (2, 0):
+        assert not offered("owner") and offered("owner", revisits=True) and offered(None)
+        assert not offered("critic", revisits=True)
+        assert ingest.import_events(own_cities) == imported
 
 
 def test_only_its_own_visitors_events_at_a_private_place_count(own_cities):
