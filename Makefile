@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
 PARALLEL := --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-slow test-wheel bench bench-sizes bench-breadth pictures lock
+.PHONY: demo test test-slow test-wheel bench bench-runs bench-sizes bench-breadth pictures lock
 
 demo: .venv/.run
 	$(BIN)/poi demo
@@ -21,10 +21,13 @@ test-slow: .venv/.test
 test-wheel: .venv/.test
 	$(BIN)/pytest -m slow tests/slow/test_packaging.py -k wheel
 
-PAIRS := lda tlpmf pmf maps interest metrics vectors ingest events events
+PAIRS := lda tlpmf pmf maps interest metrics vectors ingest events
 bench: .venv/.bench
 	for threads in 1 2; do for pair in $(PAIRS); do \
 		POI_THREADS=$$threads $(BIN)/python -m benchmarks.$$pair || exit 1; done; done
+
+bench-runs: .venv/.run
+	$(BIN)/python -m benchmarks.runs
 
 bench-sizes: .venv/.run
 	$(BIN)/python -m benchmarks.sizes

@@ -1,6 +1,6 @@
 """Every baseline, tuned on validation data and then tested once.
 
-python -m benchmarks.baselines [NAME...] [--home FOLDER] [--trials 10]
+python -m benchmarks.baselines [NAME...] [--home FOLDER]
 """
 
 import tomllib
@@ -13,18 +13,18 @@ import poi_assets
 from benchmarks.harness import SHARED, arguments
 
 UNTUNED = ["popularity", "history", "markov"]
-TUNED = ["itemknn", "als", "bpr", "pmf", "usg", "lfbca", "lbsnrank"]
+TRIALS = {"itemknn": 10, "als": 20, "bpr": 20, "pmf": 10, "usg": 10, "lfbca": 10, "lbsnrank": 10}
 PROTOCOLS = {"capri_gowalla": "default", "capri_yelp": "default", "getnext_nyc": "next-poi"}
 BUILT_IN = files("poi_assets.pipeline.experiments") / "built_in"
 
 
-def measure(name: str, trials: int) -> None:
+def measure(name: str) -> None:
     dataset = poi_assets.add(name, SHARED / name, replace=True, quiet=True)
     protocol = tomllib.loads((BUILT_IN / f"{PROTOCOLS.get(name, 'default')}.toml").read_text())
     serving = dataset.experiments / "default.toml"  # the experiment that tuning starts from
     serving.write_text(tomli_w.dumps(protocol | {"models": UNTUNED}))
     best = {}
-    for model in TUNED:
+    for model, trials in TRIALS.items():
         try:
             best[model] = dataset.tune(model, trials).settings
             print(f"{name}, {model}: {best[model]}", flush=True)
@@ -42,9 +42,9 @@ def measure(name: str, trials: int) -> None:
 
 
 def main() -> None:
-    with arguments(__doc__, list(PROTOCOLS), trials=10) as given:
+    with arguments(__doc__, list(PROTOCOLS)) as given:
         for name in given.names:
-            measure(name, int(given.trials))
+            measure(name)
 
 
 if __name__ == "__main__":

@@ -20,11 +20,17 @@ class BprSettings(Settings):
         "factors": [32, 64, 128, 256],
         "learning_rate": (0.005, 0.2),
         "regularization": (0.001, 0.1),
+        "popularity": (0.0, 1.5),
     }
 
     factors: int = Field(64, ge=1, le=1024)
     learning_rate: float = Field(0.05, ge=1e-6, le=1)
     regularization: float = Field(0.01, ge=0, le=1)
+    popularity: float = Field(1, ge=0, le=10)
+    """The weight of a place's log visitors in its bias.
+
+    The library draws negatives as often as places are visited, so what it learns leaves popularity out.
+    """
     epochs: int = Field(100, ge=1, le=10_000)
     seed: int = Field(0, ge=0, lt=2**31)
 
@@ -54,6 +60,7 @@ def fit_bpr(data: Dataset, settings: BprSettings) -> BprFactors:
         random_state=settings.seed,
     )
     bpr.fit(csr_matrix(data.shared_taste.to_scipy(data.n_pois)), False, lambda epoch, *_: reached(epoch + 1))
+    bpr.item_factors[:, -1] += settings.popularity * np.log1p(data.visitor_counts)
     return BprFactors(bpr.user_factors, bpr.item_factors)
 
 
