@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m uv pip install --quiet --compile-bytecode --python $(BIN)/python
 PARALLEL := --numprocesses 2 --dist loadfile
@@ -48,8 +49,8 @@ $(BIN)/uv:
 	$(BIN)/python -m compileall -q poi_assets
 	touch $@
 
-COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version $(VERSION) --no-header --no-annotate pyproject.toml
 lock: | $(BIN)/uv
-	$(COMPILE) --all-extras --group test --group bench -o requirements/bench.txt
+	$(COMPILE) --all-extras --group test --group bench --upgrade -o requirements/bench.txt
 	$(COMPILE) --all-extras --group test -c requirements/bench.txt -o requirements/test.txt
 	$(COMPILE) -c requirements/bench.txt -o requirements/run.txt

@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from typing import TypeVar
-
-T = TypeVar("T")
 
 watcher: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("watcher", default=None)
 """Called with a label, the items done and their total."""
@@ -22,7 +19,7 @@ def reporter(label: str, total: int) -> Callable[[int], None]:
     return reached
 
 
-def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+def track[T](items: Iterable[T], label: str, total: int) -> Iterator[T]:
     """Yield the items, reporting each one that is done."""
     reached = reporter(label, total)
     for done, item in enumerate(items, 1):

@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from poi_assets.environment import threads
 from poi_assets.progress import track
 
-T = TypeVar("T")
-R = TypeVar("R")
 
-
-def in_threads(work: Callable[[T], R], items: Sequence[T], label: str | None = None) -> list[R]:
+def in_threads[T, R](work: Callable[[T], R], items: Sequence[T], label: str | None = None) -> list[R]:
     """`work` done on each item, in the items' order. With a label, progress is reported."""
 
     def collected(results: Iterable[R]) -> list[R]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from poi_assets.api.damage import naming_damage
 from poi_assets.api.outcomes import Erasure, Run, Status, Tuning
@@ -20,11 +20,10 @@ if TYPE_CHECKING:
     from poi_assets.pipeline.running.build import Watcher
     from poi_assets.serving.recommender import Recommender
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 Id = str | int
 
 
-def _command(method: Method) -> Method:
+def _command[Method: Callable[..., Any]](method: Method) -> Method:
     """The dataset may have been removed since it was opened, or a file of it damaged."""
 
     @wraps(method)

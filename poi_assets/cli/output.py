@@ -18,7 +18,7 @@ def _cell(value: object) -> str:
     return "" if value is None else " ".join(printable(str(value)).split())
 
 
-def table(frame: "pl.DataFrame") -> None:
+def table(frame: pl.DataFrame) -> None:
     """Print a frame in aligned columns, one line a row and nothing cut."""
     lines = [frame.columns, *([_cell(value) for value in row] for row in frame.iter_rows())]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

@@ -39,7 +39,7 @@ def leaderboard(
         say(note)
 
 
-def _print_standings(rows: "pl.DataFrame") -> None:
+def _print_standings(rows: pl.DataFrame) -> None:
     import polars as pl
 
     first = rows.row(0, named=True)

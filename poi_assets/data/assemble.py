@@ -101,8 +101,8 @@ def assemble(
     fields, n_users = _from_checkins(checkins, hidden, region, privacy), int(present.sum())
 
     saves, dislikes, ratings = _opinions(rows, user, n_users)
-    pairs = friends.to_numpy().reshape(-1, 2).astype(np.int32)
-    pairs = user[pairs[(sizes[pairs] > 0).all(axis=1)]]
+    listed = friends.to_numpy().reshape(-1, 2).astype(np.int32)
+    pairs = user[listed[(sizes[listed] > 0).all(axis=1)]]
     links = Rows.from_pairs(pairs.ravel(), pairs[:, ::-1].ravel(), n_users)
     return Dataset(
         **fields,

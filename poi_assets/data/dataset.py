@@ -24,27 +24,27 @@ class Checkins(NamedTuple):
     """1, unless the source holds counts."""
 
     @staticmethod
-    def empty(height: int) -> "Checkins":
+    def empty(height: int) -> Checkins:
         return Checkins(np.zeros(height + 1, np.int64), *(np.empty(0, kind) for kind in ("i4", "i8", "f4")))
 
     @property
     def owners(self) -> Ints:
         return owners(self.indptr)
 
-    def take(self, rows: Ints) -> "Checkins":
+    def take(self, rows: Ints) -> Checkins:
         """The chosen rows, in that order. Row -1 is empty."""
         indptr, positions = gather(self.indptr, rows)
         return Checkins(indptr, self.poi[positions], self.time[positions], self.visits[positions])
 
-    def keep(self, mask: Bools) -> "Checkins":
+    def keep(self, mask: Bools) -> Checkins:
         """The same rows with only the marked check-ins."""
         return Checkins(pointers(mask)[self.indptr], self.poi[mask], self.time[mask], self.visits[mask])
 
-    def at(self, places: Bools) -> "Checkins":
+    def at(self, places: Bools) -> Checkins:
         """The same rows with only the check-ins at the marked places."""
         return self.keep(places[self.poi])
 
-    def between(self, begin: Longs, end: Longs) -> "Checkins":
+    def between(self, begin: Longs, end: Longs) -> Checkins:
         """A row for each range of positions."""
         every_other = np.arange(0, 2 * len(begin), 2, dtype=np.int32)
         return self._replace(indptr=np.array([begin, end]).ravel("F")).take(every_other)

@@ -38,7 +38,7 @@ def folded(names: Iterable[str]) -> list[str]:
 
 
 def private_places(
-    database: "DuckDBPyConnection", settings: PrivacySettings, well_visited: pl.Series
+    database: DuckDBPyConnection, settings: PrivacySettings, well_visited: pl.Series
 ) -> pl.DataFrame:
     """poi_id, rule, basic, keeper: the private ones of `judged_places`. See `privacy/rules.sql`."""
     database.register("well_visited", well_visited.to_frame("poi_id"))
@@ -54,14 +54,14 @@ def private_places(
 
 
 def stored_private_places(
-    warehouse: "DuckDBPyConnection", settings: PrivacySettings, well_visited: Iterable[str] = ()
+    warehouse: DuckDBPyConnection, settings: PrivacySettings, well_visited: Iterable[str] = ()
 ) -> pl.DataFrame:
     """`private_places` of a whole warehouse."""
     warehouse.execute(statement("privacy/stored"))
     return private_places(warehouse, settings, pl.Series(well_visited, dtype=pl.String))
 
 
-def unfounded_visits(database: "DuckDBPyConnection", hidden: pl.DataFrame) -> pl.DataFrame:
+def unfounded_visits(database: DuckDBPyConnection, hidden: pl.DataFrame) -> pl.DataFrame:
     """seq, user_id, poi_id: the live visits that must not open the places which `private_places` gave."""
     database.register("hidden", hidden)
     return database.sql(statement("privacy/unfounded")).pl()

@@ -125,7 +125,7 @@ class Portion(Settings):
     def tag(self) -> str:
         return "full" if self.part == "full" else f"{self.split}.{self.part}"
 
-    def resolved(self, parts: tuple[str, ...]) -> "Portion":
+    def resolved(self, parts: tuple[str, ...]) -> Portion:
         """What it comes to on a dataset that brings these parts, so that equal fits are made once."""
         split = self.split
         if split == "standard":

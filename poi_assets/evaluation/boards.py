@@ -48,7 +48,7 @@ class Scores:
         """The task's main measure, signed so that higher is better."""
         return MAIN[task].sign * estimate(self.users, MAIN[task]) if task in self.tasks else -float("inf")
 
-    def where(self, **wanted: Any) -> "Scores":
+    def where(self, **wanted: Any) -> Scores:
         """The results of one split, or of one seed."""
         kept = [r for r in self.results if all(getattr(r, key) == value for key, value in wanted.items())]
         return self if len(kept) == len(self.results) else Scores(kept)

@@ -56,7 +56,7 @@ class Measure(NamedTuple):
     k: int | None = None
 
     @staticmethod
-    def within(users: pl.DataFrame) -> list["Measure"]:
+    def within(users: pl.DataFrame) -> list[Measure]:
         """The measures that a per-user frame has a column for."""
         names = (column.replace("@", ".").split(".") for column in users.columns if "." in column)
         return [Measure(task, metric, int(k[0]) if k else None) for task, metric, *k in names]
@@ -79,7 +79,7 @@ class Measure(NamedTuple):
         return METRICS[self.metric]
 
     @property
-    def parts(self) -> list["Measure"]:
+    def parts(self) -> list[Measure]:
         """The measures whose columns it is computed from."""
         return [self._replace(metric=name) for name in self.kind.harmonic_mean_of] or [self]
 

@@ -6,7 +6,7 @@ Users are resampled, not queries, because one person's check-ins are not indepen
 import math
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,8 +23,6 @@ ALPHA = 0.05
 NEGLIGIBLE = 0.01
 """A gap below this share of the other model's figure is no win, however many users make it significant."""
 
-Key = TypeVar("Key")
-
 
 class Interval(NamedTuple):
     """A figure, and the bounds that hold it with 95% confidence."""
@@ -34,7 +32,7 @@ class Interval(NamedTuple):
     high: float
 
     @staticmethod
-    def of(draws: Doubles) -> list["Interval"]:
+    def of(draws: Doubles) -> list[Interval]:
         """One per column, from the figure on the users themselves followed by that on each resample."""
         ordered, last = np.sort(draws[1:], axis=0), np.isfinite(draws[1:]).sum(axis=0) - 1  # NaN sorts last
         tail, column = (0.025 * last).astype(int), np.arange(draws.shape[1])
@@ -86,7 +84,7 @@ class Gap(NamedTuple):
         return f"{self.size} {'better' if self.difference.value > 0 else 'worse'}, {self.judgement}"
 
 
-def holm(gaps: Mapping[Key, Gap]) -> dict[Key, Gap]:
+def holm[Key](gaps: Mapping[Key, Gap]) -> dict[Key, Gap]:
     """A family of gaps, with p-values that bound the chance of any false one among them."""
     adjusted, floor = {}, 0.0
     for rank, key in enumerate(sorted(gaps, key=lambda key: gaps[key].p)):

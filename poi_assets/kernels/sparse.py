@@ -1,6 +1,6 @@
 """Sparse matrices in the CSR form that kernels take."""
 
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +12,6 @@ from poi_assets.kernels.vectors import prefetch
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-
-Ragged = TypeVar("Ragged", bound=NamedTuple)
 
 
 def pointers(sizes: ArrayLike) -> Longs:
@@ -51,9 +48,10 @@ class Rows(NamedTuple):
     values: Floats
 
     @staticmethod
-    def from_pairs(row: ArrayLike, column: ArrayLike, height: int, values: ArrayLike | None = None) -> "Rows":
+    def from_pairs(row: ArrayLike, column: ArrayLike, height: int, values: ArrayLike | None = None) -> Rows:
         """Rows from coordinates. Repeated pairs add up, each counting 1 unless it has a value."""
         keys = np.asarray(row, np.int64) << 32 | np.asarray(column, np.int64)
+        sums: np.ndarray
         if values is None:
             keys, sums = np.unique(keys, return_counts=True)
         else:
@@ -63,7 +61,7 @@ class Rows(NamedTuple):
         return Rows(indptr, keys.astype(np.int32), sums.astype(np.float32))
 
     @staticmethod
-    def empty(height: int) -> "Rows":
+    def empty(height: int) -> Rows:
         return Rows(np.zeros(height + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
 
     @property
@@ -81,20 +79,20 @@ class Rows(NamedTuple):
     def row(self, i: int) -> Ints:
         return self.indices[self.indptr[i] : self.indptr[i + 1]]
 
-    def take(self, rows: Ints) -> "Rows":
+    def take(self, rows: Ints) -> Rows:
         """The chosen rows, in that order. Row -1 is empty."""
         indptr, positions = gather(self.indptr, rows)
         return Rows(indptr, self.indices[positions], self.values[positions])
 
-    def keep(self, mask: Bools) -> "Rows":
+    def keep(self, mask: Bools) -> Rows:
         """The same rows with only the marked entries."""
         return Rows(pointers(mask)[self.indptr], self.indices[mask], self.values[mask])
 
-    def in_columns(self, mask: Bools) -> "Rows":
+    def in_columns(self, mask: Bools) -> Rows:
         """The same rows with only the entries of the marked columns."""
         return self.keep(mask[self.indices])
 
-    def plus(self, other: "Rows") -> "Rows":
+    def plus(self, other: Rows) -> Rows:
         """The other's rows may be in any order, and may repeat a column."""
         return Rows(*_plus(self, other)) if len(other.indices) else self
 
@@ -103,11 +101,11 @@ class Rows(NamedTuple):
         keys = self.owners.astype(np.int64) << 32 | self.indices
         return listed_in(keys, row.astype(np.int64) << 32 | column)
 
-    def transposed(self, width: int) -> "Rows":
+    def transposed(self, width: int) -> Rows:
         columns = self.to_scipy(width).tocsc()
         return Rows(columns.indptr.astype(np.int64), columns.indices.astype(np.int32), columns.data)
 
-    def to_scipy(self, width: int) -> "csr_array":
+    def to_scipy(self, width: int) -> csr_array:
         from scipy.sparse import csr_array  # serving never needs it
 
         indptr = self.indptr.astype(np.int32) if self.indptr[-1] < 2**31 else self.indptr
@@ -147,7 +145,7 @@ def normalised(rows: Rows) -> Rows:
     return rows._replace(values=(rows.values / totals[owner]).astype(np.float32))
 
 
-def stacked(parts: list[Ragged]) -> Ragged:
+def stacked[Ragged: NamedTuple](parts: list[Ragged]) -> Ragged:
     """The rows of several matrices, or other tuples of pointers and entries, one below the other."""
     indptrs, *columns = zip(*parts, strict=True)
     return parts[0]._make(

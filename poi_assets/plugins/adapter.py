@@ -113,7 +113,7 @@ class PluginModel(Model):
         try:
             with np.errstate(over="ignore"):
                 scores = np.array(given.toarray() if _is_sparse(given) else given, np.float32, order="C")
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise PluginFailed(f"{name} returned a {type(given).__name__} from score, not numbers") from None
         if scores.shape != shape:
             what = "None" if given is None else f"the shape {scores.shape}"

@@ -42,7 +42,7 @@ def _city() -> Split:
         return prepare_split(dataset, part="trainval")
 
 
-def _fit(case: type["Contract"]) -> PluginModel:
+def _fit(case: type[Contract]) -> PluginModel:
     folder = Path(case.folder).resolve() if case.folder else None
     settings: Any = settings_of(UserClass.find(case.model, folder))(**case.settings)
     return PluginModel(_city().data, fit_plugin(_city().data, settings))

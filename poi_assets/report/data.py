@@ -37,7 +37,7 @@ def _sizes(split: Split) -> list[Cell]:
         ["user_id", "poi"]
     )
     users, n_pairs = data.n_users + strangers["user_id"].n_unique(), int(len(data.visits.indices) + new_pairs)
-    checkins = int(data.visits.values.sum(dtype=np.float64) + held["visits"].cast(pl.Float64).sum())
+    checkins = int(data.visits.values.sum(dtype=np.float64) + float(held["visits"].cast(pl.Float64).sum()))
     return [
         users,
         data.n_pois,

@@ -197,7 +197,7 @@ class Query(Listing):
             raise ValueError("Give near, or lat and lon, but not both")
         try:
             lat, lon = near.split(",") if isinstance(near, str) else near
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 f"near: {near!r} is not a position. Write LAT,LON, such as 40.73,-73.99"
             ) from None
@@ -259,7 +259,7 @@ class Batch(RootModel):
     root: list[Query]
 
     @classmethod
-    def of(cls, body: Any) -> "Batch":
+    def of(cls, body: Any) -> Batch:
         if not isinstance(body, list) or len(body) > MAX_BATCH:
             raise UserError(f"A batch is a JSON list of up to {MAX_BATCH:,} queries.")
         queries = []

@@ -52,7 +52,7 @@ class Recommender:
         self._lock = threading.Lock()
 
     @classmethod
-    def load(cls, name: str, model: str | None = None, *, home: str | Path | None = None) -> "Recommender":
+    def load(cls, name: str, model: str | None = None, *, home: str | Path | None = None) -> Recommender:
         """The dataset's published model, or the named one, from `home` or else `$POI_HOME`."""
         dataset = Home.locate(home).dataset(name)
         fit = find_fit(dataset, model)
@@ -61,7 +61,7 @@ class Recommender:
         return recommender
 
     @classmethod
-    def of(cls, dataset: DatasetHome, publication: Publication) -> "Recommender":
+    def of(cls, dataset: DatasetHome, publication: Publication) -> Recommender:
         """One published version, whether or not it is the live one."""
         fits = (
             Fit(dataset, name, publication.version, recipe) for name, recipe in publication.models.items()

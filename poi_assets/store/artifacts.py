@@ -146,7 +146,7 @@ def intact(folder: Path) -> bool:
                     return False
                 with suppress(OSError):  # the folder may be read-only
                     os.utime(folder / name, ns=(written, written))  # a faithful copy need not be read again
-    except (FileNotFoundError, TypeError, KeyError):
+    except FileNotFoundError, TypeError, KeyError:
         return False
     return True
 

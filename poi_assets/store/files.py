@@ -10,13 +10,11 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from poi_assets.errors import Damaged
 
 PARTIAL = ".partial-"
-
-T = TypeVar("T")
 
 
 Stamp = tuple[int, int, int] | None
@@ -26,7 +24,7 @@ def stamp(path: str | Path) -> Stamp:
     """Something that changes whenever the file is replaced; None while there is no file."""
     try:
         found = os.stat(path)  # noqa: PTH116 - runs in every request, where pathlib doubles the cost
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     return found.st_ino, found.st_mtime_ns, found.st_size
 
@@ -87,7 +85,7 @@ def read_json(path: Path) -> Any:
     """The file's value, or None where it is missing or damaged."""
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return None
 
 
@@ -98,17 +96,17 @@ def _adapter(shape: Any) -> Any:
     return TypeAdapter(shape)
 
 
-def read_required(path: Path, shape: type[T], remedy: str) -> T | None:
+def read_required[T](path: Path, shape: type[T], remedy: str) -> T | None:
     """The value of a file that nothing can stand in for; None only where it is missing."""
     try:
         return _adapter(cast(Hashable, shape)).validate_json(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except ValueError:
         raise Damaged(path, remedy) from None
 
 
-def read_derived(path: Path, shape: type[T]) -> T | None:
+def read_derived[T](path: Path, shape: type[T]) -> T | None:
     """The value of a file that can be made again; None where it is missing, damaged or of another shape."""
     try:
         return read_required(path, shape, "")

@@ -32,7 +32,7 @@ class Home:
     root: Path
 
     @staticmethod
-    def locate(root: str | Path | None = None) -> "Home":
+    def locate(root: str | Path | None = None) -> Home:
         root = root or os.environ.get("POI_HOME") or user_data_path("poi-assets")
         return Home(Path(root).expanduser().resolve())
 
@@ -57,14 +57,14 @@ class Home:
         folders = (path.name for path in self.root.glob("datasets/*") if NAME.fullmatch(path.name))
         return sorted(name for name in folders if DatasetHome(self, name).exists())
 
-    def slot(self, name: str) -> "DatasetHome":
+    def slot(self, name: str) -> DatasetHome:
         """The place for a dataset, whether or not it has been added."""
         dataset = DatasetHome(self, valid_name(name, "dataset"))
         with suppress(UserError):  # whoever reads it is told, and it can still be replaced
             dataset.upgrade()
         return dataset
 
-    def dataset(self, name: str) -> "DatasetHome":
+    def dataset(self, name: str) -> DatasetHome:
         """A dataset that has been added."""
         dataset = DatasetHome(self, name)
         if not (NAME.fullmatch(name) and dataset.exists()):

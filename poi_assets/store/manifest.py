@@ -50,7 +50,7 @@ class ImportOptions:
     rating_scale: Scale | None = None
     own_ratings: dict[str, bool] = field(default_factory=dict)  # by header; false for a place's average
 
-    def then(self, newer: "ImportOptions") -> "ImportOptions":
+    def then(self, newer: ImportOptions) -> ImportOptions:
         def joined(old: list[str], new: list[str]) -> list[str]:
             return [item for item in old if item not in new] + new
 

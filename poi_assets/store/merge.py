@@ -25,7 +25,7 @@ def settle_places(connection: Connection, before: Manifest) -> dict[str, int]:
     """Make the tables `previous`, `places`, `zones` and `clocks`. Gives the places gained by each zone."""
     connection.execute(statement("merge/places"))
     moved = connection.sql(statement("merge/moved")).pl()
-    names = list(map(get_tz, moved["lon"].to_list(), moved["lat"].to_list()))
+    names = list(map(get_tz, moved["lon"].to_list(), moved["lat"].to_list(), strict=True))
     connection.register("looked_up", moved.select("poi_id", pl.Series("timezone", names, pl.String)))
     gained = dict(connection.execute(statement("merge/zones")).fetchall())
     zones = before.zones

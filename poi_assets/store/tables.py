@@ -64,7 +64,7 @@ def files_of(dataset: DatasetHome, folders: Sequence[Folder], verify: bool = Fal
     return found
 
 
-def show_changes(connection: "Connection", dataset: DatasetHome, manifest: Manifest) -> None:
+def show_changes(connection: Connection, dataset: DatasetHome, manifest: Manifest) -> None:
     """Define the schema `changes`, and the views `latest_checkins` and `latest_pois` over it."""
     from poi_assets.store.sql import statement
 
@@ -74,7 +74,7 @@ def show_changes(connection: "Connection", dataset: DatasetHome, manifest: Manif
     connection.execute(statement("warehouse/latest"))
 
 
-def show_imports(connection: "Connection", dataset: DatasetHome, folders: Sequence[Folder]) -> None:
+def show_imports(connection: Connection, dataset: DatasetHome, folders: Sequence[Folder]) -> None:
     """Define the schema `given`, with the rows of one import or more."""
     connection.execute("CREATE SCHEMA IF NOT EXISTS given")
     for table, files in files_of(dataset, folders, verify=True).items():

@@ -39,7 +39,7 @@ def blaming(name: str, doing: str) -> Iterator[None]:
     """Whatever the user's code raises in the block becomes one line, with its place in their files."""
     try:
         yield
-    except (Unsupported, PluginFailed):
+    except Unsupported, PluginFailed:
         raise
     except (Exception, SystemExit) as error:
         package = name.partition(":")[0].partition(".")[0]
@@ -83,7 +83,7 @@ class UserClass:
     """A hash of their versions. An upgrade makes a fit stale, but does not stop it from being served."""
 
     @staticmethod
-    def find(name: str, folder: Path | None) -> "UserClass":
+    def find(name: str, folder: Path | None) -> UserClass:
         """The class as its files are now. Nothing is imported."""
         files, libraries, _ = _code(name, folder)
         return UserClass(name, folder, text_hash(*sorted(files.values())), text_hash(*sorted(libraries)))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 __all__ = ["FORMAT", "Extent", "Forgotten", "forgotten", "mark_forgotten"]
 
 TABLES = ("checkins", "pois", "friendships", "rejected_rows", "imports")
-_seen: "WeakKeyDictionary[DuckDBPyConnection, Manifest]" = WeakKeyDictionary()
+_seen: WeakKeyDictionary[DuckDBPyConnection, Manifest] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Facts:
         return self.extent is not None
 
     @staticmethod
-    def of(stored: Manifest) -> "Facts":
+    def of(stored: Manifest) -> Facts:
         imports = (
             Import(
                 one.record.when,
@@ -103,7 +103,7 @@ def _listed(entry: Entry) -> dict[str, object]:
     }
 
 
-def show(connection: "DuckDBPyConnection", dataset: DatasetHome, stored: Manifest) -> None:
+def show(connection: DuckDBPyConnection, dataset: DatasetHome, stored: Manifest) -> None:
     """Define the views of `TABLES`."""
     from poi_assets.store.sql import statement
 
@@ -123,7 +123,7 @@ def _version(dataset: DatasetHome) -> Iterator[Manifest]:
 
 
 @contextmanager
-def read(dataset: DatasetHome, **config: str) -> Iterator["DuckDBPyConnection"]:
+def read(dataset: DatasetHome, **config: str) -> Iterator[DuckDBPyConnection]:
     """A fresh in-memory connection that sees the dataset's tables, as they were when it opened."""
     from poi_assets.store.sql import connect  # serving checks for erased users without loading DuckDB
 
@@ -139,10 +139,10 @@ def facts(dataset: DatasetHome) -> Facts:
         return Facts.of(stored)
 
 
-def manifest_of(connection: "DuckDBPyConnection") -> Manifest:
+def manifest_of(connection: DuckDBPyConnection) -> Manifest:
     """The very version that a connection from `read` sees."""
     return _seen[connection]
 
 
-def facts_of(connection: "DuckDBPyConnection") -> Facts:
+def facts_of(connection: DuckDBPyConnection) -> Facts:
     return Facts.of(manifest_of(connection))

@@ -22,14 +22,14 @@ BATCH_ROWS = 50_000
 CONNECT_SECONDS = 20
 
 
-def _parsed(address: str) -> "URL":
+def _parsed(address: str) -> URL:
     from sqlalchemy import exc, make_url
 
     try:
         url = make_url(re.sub("^postgres(?=[:+])", "postgresql", address))
         if "@" in f"{url.host}{url.database}" and url.get_backend_name() != "sqlite":
             raise ValueError("part of the password would pass for the host")
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         raise UserError(
             "The database URL is not like postgresql://USER@HOST:PORT/NAME. "
             f"Put the password in {PASSWORD_VARIABLE}."
@@ -49,7 +49,7 @@ def without_password(address: str) -> str:
     ).render_as_string()
 
 
-def _for_reading(url: "URL") -> "URL":
+def _for_reading(url: URL) -> URL:
     if url.get_backend_name() == "sqlite":
         return url.set(database=f"file:{quote(url.database or '')}", query={"mode": "ro", "uri": "true"})
     if url.drivername == "postgresql":
@@ -88,7 +88,7 @@ def fetch(address: str, query: str, since: datetime, copy: Path) -> int:
                     columns = [list(map(_text, column)) for column in zip(*batch, strict=True)]
                     writer.write_table(pa.table(columns, schema=schema))
                     rows += len(batch)
-    except (ImportError, exc.NoSuchModuleError):
+    except ImportError, exc.NoSuchModuleError:
         raise UserError(
             f"There is no driver for {url.get_backend_name()}:// URLs. "
             "`pip install 'poi-assets[database]'` installs PostgreSQL's, "

@@ -42,6 +42,6 @@ def parse_hours(text: str) -> str | None:
         return None
     try:
         hours = _from_days(text) if text.startswith("{") else text
-    except (ValueError, SyntaxError, LookupError, AttributeError, TypeError, RecursionError):
+    except ValueError, SyntaxError, LookupError, AttributeError, TypeError, RecursionError:
         return None
     return hours if hours and validate(hours) else None

@@ -91,7 +91,7 @@ class Choice:
     column: str
 
     @staticmethod
-    def parse(text: str) -> "Choice":
+    def parse(text: str) -> Choice:
         role, _, column = (part.strip() for part in text.partition("="))
         if role.lower() not in SPELLINGS or not column:
             raise UserError(

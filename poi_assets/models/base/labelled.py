@@ -18,13 +18,13 @@ class LabelledQueries(NamedTuple):
     queries: Queries
     truth: Rows
 
-    def take(self, rows: Ints) -> "LabelledQueries":
+    def take(self, rows: Ints) -> LabelledQueries:
         return LabelledQueries(self.queries.take(rows), self.truth.take(rows))
 
-    def blocks(self) -> list["LabelledQueries"]:
+    def blocks(self) -> list[LabelledQueries]:
         return [self.take(rows) for rows in blocks(len(self.queries), BLOCK)]
 
-    def sample(self, most: int, seed: int) -> "LabelledQueries":
+    def sample(self, most: int, seed: int) -> LabelledQueries:
         """At most so many, in random order."""
         return self.take(np.random.default_rng(seed).permutation(len(self.queries))[:most].astype(np.int32))
 

@@ -33,11 +33,11 @@ class Candidates(NamedTuple):
     poi: Ints
 
     @staticmethod
-    def shared(poi: Ints, queries: int) -> "Candidates":
+    def shared(poi: Ints, queries: int) -> Candidates:
         return Candidates(np.zeros(queries, np.int64), np.arange(queries + 1) * len(poi), poi)
 
     @staticmethod
-    def separate(indptr: Longs, poi: Ints) -> "Candidates":
+    def separate(indptr: Longs, poi: Ints) -> Candidates:
         return Candidates(indptr[:-1], indptr, poi)
 
     @property
@@ -54,7 +54,7 @@ class Candidates(NamedTuple):
         values = _taken(per_poi, self.poi)
         return values if len(values) == self.offset[-1] else np.tile(values, len(self.start))
 
-    def keep(self, mask: Bools) -> "Candidates":
+    def keep(self, mask: Bools) -> Candidates:
         """The candidates whose place in the scores is marked."""
         poi = self.poi if len(self.poi) == len(mask) else np.tile(self.poi, len(self.start))
         return Candidates.separate(pointers(mask)[self.offset], poi[mask])

@@ -33,12 +33,12 @@ class Queries:
     """Saves that the fit has not seen."""
 
     @staticmethod
-    def of(data: Dataset, user: Ints, time: Longs | None = None, revisits: bool = False) -> "Queries":
+    def of(data: Dataset, user: Ints, time: Longs | None = None, revisits: bool = False) -> Queries:
         time = np.full(len(user), NO_TIME) if time is None else np.array(time, np.int64)
         return Queries(data, np.array(user, np.int32), time, revisits)
 
     @staticmethod
-    def stacked(parts: list["Queries"]) -> "Queries":
+    def stacked(parts: list[Queries]) -> Queries:
         """One batch of queries that give no position, and agree on revisits."""
         user, time = (np.concatenate([getattr(part, name) for part in parts]) for name in ("user", "time"))
         batch = Queries(parts[0].data, user, time, parts[0].revisits)
@@ -50,7 +50,7 @@ class Queries:
             batch = replace(batch, saved=stacked([part.saved or Rows.empty(len(part)) for part in parts]))
         return batch
 
-    def after(self, visits: Checkins, private: Bools | None = None) -> "Queries":
+    def after(self, visits: Checkins, private: Bools | None = None) -> Queries:
         """The same queries, asked after these visits, less any at someone else's private place."""
         hidden = (self.data.private if private is None else private)[visits.poi]
         if hidden.any():
@@ -60,7 +60,7 @@ class Queries:
     def __len__(self) -> int:
         return len(self.user)
 
-    def take(self, rows: Ints) -> "Queries":
+    def take(self, rows: Ints) -> Queries:
         return replace(
             self,
             user=self.user[rows],

@@ -82,7 +82,7 @@ def _measure(
             pairs.candidates.query,
         )
         shuffle = np.argsort(query + np.random.default_rng(0).random(len(query)))
-        totals = [block.are_true(candidates).sum(), len(query)]
+        totals = [float(block.are_true(candidates).sum()), len(query)]
         for family in families:
             rows = [row for row, name in enumerate(ensemble.features) if FEATURES[name] == family]
             original = table[rows]

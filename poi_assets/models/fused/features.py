@@ -40,7 +40,7 @@ class Sources:
 
     def walk(
         self, queries: Queries, pool: Candidates, exclusions: Exclusions | None, n: int, follows: Bools
-    ) -> "Shortlist":
+    ) -> Shortlist:
         """The pool's n places with the best retrieval scores, less any that are excluded.
 
         `follows` marks the queries that ask where next, for which the last visits lead to candidates too.
@@ -71,7 +71,7 @@ class Shortlist(NamedTuple):
     walks: Floats
     """candidates × retrieval.FEATURES"""
 
-    def keep(self, mask: Bools) -> "Shortlist":
+    def keep(self, mask: Bools) -> Shortlist:
         return self._replace(candidates=self.candidates.keep(mask), walks=self.walks[mask])
 
     def features(self, names: tuple[str, ...]) -> Floats:

@@ -101,7 +101,7 @@ def gradient(network: Network, inputs: Floats, labels: Floats, offsets: Floats, 
     scores = active @ network.output + inputs @ network.linear + offsets
     odds = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(sizes))
     expected = odds * (np.add.reduceat(labels, starts) / np.add.reduceat(odds, starts)).repeat(sizes)
-    error = (expected - labels) / labels.sum()
+    error: np.ndarray = (expected - labels) / labels.sum()
     through = (active > 0) * error[:, None]
     return Network(
         through.T @ inputs * network.output[:, None],

@@ -110,7 +110,7 @@ def _category_steps(data: Dataset, onward: Rows) -> Rows:
     here, there = data.category[onward.owners], data.category[onward.indices]
     known = (here >= 0) & (there >= 0)
     return normalised(
-        Rows.from_pairs(here[known], there[known], data.category.max() + 1, onward.values[known])
+        Rows.from_pairs(here[known], there[known], int(data.category.max()) + 1, onward.values[known])
     )
 
 

@@ -36,7 +36,7 @@ class Trees(NamedTuple):
 
 def fit_trees(
     features: Floats, true: Bools, indptr: Longs, trees: int, leaves: int, learning_rate: float, seed: int
-) -> "Booster":
+) -> Booster:
     """LambdaMART for rows × features, where each query's rows are consecutive."""
     import lightgbm  # serving never needs it
 
@@ -65,7 +65,7 @@ def fit_trees(
     return lightgbm.train(parameters, examples, trees, callbacks=[lambda state: reached(state.iteration + 1)])
 
 
-def as_arrays(booster: "Booster") -> Trees:
+def as_arrays(booster: Booster) -> Trees:
     splits: list[tuple[int, float, int]] = []
 
     def visit(node: dict[str, Any], values: list[float]) -> None:

@@ -62,7 +62,7 @@ def influence_of(
     return influence
 
 
-def _linked(factors: Factors, products: Floats) -> Floats:
+def _linked(factors: Factors, products: np.ndarray) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * products) if factors.settings.logistic else products
 
 

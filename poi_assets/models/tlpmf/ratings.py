@@ -25,7 +25,7 @@ class ZeroPool(NamedTuple):
     poi: Ints
 
     @staticmethod
-    def of(data: Dataset) -> "ZeroPool":
+    def of(data: Dataset) -> ZeroPool:
         visited = data.interested > 0
         return ZeroPool(pointers(visited)[data.region_start], np.flatnonzero(visited).astype(np.int32))
 

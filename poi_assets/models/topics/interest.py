@@ -17,10 +17,10 @@ class Mixtures(NamedTuple):
     entropy: Floats
 
     @staticmethod
-    def of(weights: Floats) -> "Mixtures":
+    def of(weights: Floats) -> Mixtures:
         return Mixtures(weights, _entropies(weights))
 
-    def take(self, rows: Ints | slice) -> "Mixtures":
+    def take(self, rows: Ints | slice) -> Mixtures:
         return Mixtures(self.weights[rows], self.entropy[rows])
 
 

@@ -71,7 +71,7 @@ class ExternalSplit:
     trial: Trial
 
     @staticmethod
-    def of(dataset: DatasetHome, experiment: str | None, split: str | None) -> "ExternalSplit":
+    def of(dataset: DatasetHome, experiment: str | None, split: str | None) -> ExternalSplit:
         """By default the standard split, or else the experiment's first."""
         found = targets_of(dataset, experiment).experiment
         trials = sorted(found.trials, key=lambda trial: trial.split != "standard")

@@ -57,7 +57,7 @@ class Search:
     model: str
 
     @staticmethod
-    def of(dataset: DatasetHome, model: str) -> "Search":
+    def of(dataset: DatasetHome, model: str) -> Search:
         """A plug-in that some experiment lists may be given by its short name."""
         return Search(dataset, full_name(model, [*catalog().models, *experiment.plugins_in(dataset.home)]))
 

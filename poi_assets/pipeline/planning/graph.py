@@ -29,7 +29,7 @@ class Trial(NamedTuple):
 class Output(NamedTuple):
     """A node's output, or one field of it."""
 
-    node: "Node"
+    node: Node
     field: str | None = None
 
 
@@ -37,19 +37,19 @@ class Assembly(NamedTuple):
     """A model, or another record, whose fields are inputs."""
 
     cls: type
-    fields: dict[str, "Input"]
+    fields: dict[str, Input]
 
 
 class Maybe(NamedTuple):
     """None where the input was skipped."""
 
-    input: "Input"
+    input: Input
 
 
 Input = Output | Assembly | Maybe
 
 
-def nodes_in(argument: Any) -> Iterator["Node"]:
+def nodes_in(argument: Any) -> Iterator[Node]:
     match argument:
         case Output(node):
             yield node
@@ -113,7 +113,7 @@ class Node:
         return found if isinstance(found, Portion) else None
 
     @cached_property
-    def upstream(self) -> list["Node"]:
+    def upstream(self) -> list[Node]:
         return list(
             {node.name: node for given in self.arguments.values() for node in nodes_in(given)}.values()
         )

@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple, NewType, TypeVar, get_type_hints
+from typing import Any, NamedTuple, NewType, get_type_hints
 
 import polars as pl
 
@@ -18,8 +18,6 @@ Part = NewType("Part", str)
 
 RunId = NewType("RunId", str)
 """As a parameter of `commit`: the step's MLflow run."""
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,9 @@ class Catalog(NamedTuple):
 _catalog = Catalog({}, Models())
 
 
-def stage(*, group: str, asset: str | None = None, **options: Any) -> Callable[[Function], Function]:
+def stage[Function: Callable[..., Any]](
+    *, group: str, asset: str | None = None, **options: Any
+) -> Callable[[Function], Function]:
     """Declare a stage. Its asset has the function's name, unless several stages share one."""
 
     def declare(function: Function) -> Function:

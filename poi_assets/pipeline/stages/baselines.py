@@ -13,7 +13,10 @@ from poi_assets.pipeline.planning.stage import Notes, register, stage
 
 def describe_visitors(visitors: Visitors) -> Notes:
     return Notes(
-        {"visited_pois": int(np.count_nonzero(visitors.people)), "most_visitors": visitors.people.max()}
+        {
+            "visited_pois": int(np.count_nonzero(visitors.people)),
+            "most_visitors": float(visitors.people.max()),
+        }
     )
 
 

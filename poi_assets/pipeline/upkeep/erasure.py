@@ -85,7 +85,7 @@ def _attempt(dataset: DatasetHome, watcher: Watcher) -> list[Path]:
         try:
             if fits.published(dataset):
                 _rebuild(plan, watcher)
-        except (DataChanged, OSError):  # these pass, so the old model serves the others until the next try
+        except DataChanged, OSError:  # these pass, so the old model serves the others until the next try
             raise
         except Exception as error:  # nothing served is better than an erased user's data kept
             failure = error

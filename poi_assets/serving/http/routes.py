@@ -130,7 +130,7 @@ def add_routes(app: FastAPI, models: ModelCache, options: ServerOptions) -> None
         for name in models.home.names():
             try:
                 fit = models.served(name, None).fit
-            except (NotFound, Unavailable):
+            except NotFound, Unavailable:
                 continue
             names = list(fits(fit.dataset)) or [fit.model]
             found.append({"name": name, "model": fit.model, "version": fit.version, "models": names})

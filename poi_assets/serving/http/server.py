@@ -53,7 +53,7 @@ def _guarded(follow_registry: Callable[[], None]) -> None:
 
 def _application(
     home: Home, options: ServerOptions, workers: Workers | None, once_warm: Callable[[], None]
-) -> tuple["FastAPI", threading.Event]:
+) -> tuple[FastAPI, threading.Event]:
     """The application, whose models a thread keeps current, and the event of their being warm."""
     from poi_assets.serving.http.app import application  # a supervisor of workers loads none of this
     from poi_assets.serving.http.model_cache import POLL_S, ModelCache
@@ -76,7 +76,7 @@ def _application(
     return application(models, options, ready), ready
 
 
-def worker() -> "FastAPI":
+def worker() -> FastAPI:
     """One worker's application. It returns once warm, so that until then the others take every request."""
     _show_log()
     options = ServerOptions(**json.loads(os.environ[OPTIONS]))

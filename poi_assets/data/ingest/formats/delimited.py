@@ -78,7 +78,7 @@ def _is_row_per_line(
     try:
         _show_csv(connection, path, dialect, lines, columns)
         return connection.execute("SELECT count(*) FROM source").fetchall() == [(lines.count - dialect.skip,)]
-    except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+    except duckdb.InterruptException, duckdb.OutOfMemoryException:
         raise
     except duckdb.Error:  # whose class differs with the fault
         return False

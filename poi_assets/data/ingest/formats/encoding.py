@@ -43,7 +43,7 @@ def known_encoding(name: str) -> str:
             name, "ignore"
         )  # `codecs.lookup` alone would let in base64 and the like
         return codecs.lookup(name).name
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise UserError(
             f"--encoding {name} is not a known encoding. Some are cp1251, shift_jis and gbk."
         ) from None

@@ -85,7 +85,7 @@ def reading(label: str) -> Iterator[None]:
     """Blame a file for what DuckDB finds wrong in it."""
     try:
         yield
-    except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+    except duckdb.OutOfMemoryException, duckdb.InterruptException:
         raise
     except duckdb.Error as error:
         if "Could not write" in str(error):
