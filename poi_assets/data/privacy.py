@@ -80,8 +80,12 @@ def explanations(hidden: dict[str, int], settings: PrivacySettings) -> list[str]
         ),
         "undescribed": (f"have no category or tags and {few}", "import a category for them"),
     }
+
+    def places(count: int) -> str:
+        return "1 place is among those that are" if count == 1 else f"{count:,} places are"
+
     return [
-        f"places that {cause} are private ({hidden[rule]:,} here); to make them public, {remedy}"
+        f"{places(hidden[rule])} private because they {cause}; to make them public, {remedy}"
         for rule, (cause, remedy) in rules.items()
         if hidden.get(rule)
     ]
