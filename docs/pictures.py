@@ -42,13 +42,15 @@ def running(*command: str) -> Iterator[str]:
             process.terminate()
 
 
-def picture(page: Page, name: str, address: str, shows: str) -> None:
+def visit(page: Page, address: str, shows: str) -> None:
     page.goto(address)
     page.get_by_text(shows).first.wait_for(timeout=180_000)
-    page.wait_for_timeout(5000)
-    Image.open(BytesIO(page.screenshot())).convert("RGB").quantize(128).save(
-        OUT / f"{name}.png", optimize=True
-    )
+    page.wait_for_timeout(3000)
+
+
+def picture(page: Page, name: str) -> None:
+    image = Image.open(BytesIO(page.screenshot())).convert("RGB")
+    image.quantize(128, Image.Quantize.FASTOCTREE).save(OUT / f"{name}.png", optimize=True)
 
 
 def main() -> None:
@@ -62,11 +64,18 @@ def main() -> None:
         typical = data.users["user_id"][int(data.visits.sizes.argsort()[data.n_users // 2])]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 760})
-        picture(page, "report", report.as_uri(), "The answer")
+        visit(page, report.as_uri(), "The answer")
+        picture(page, "report")
         with running("serve") as address:
-            picture(page, "map", f"{address}/?dataset=demo&user={typical}", "visited by")
+            visit(page, f"{address}/?dataset=demo&user={typical}", "visited by")
+            picture(page, "map")
         with running("ui", f"--mlflow-port={free_port()}") as address:
-            picture(page, "assets", f"{address}/asset-groups", "raw_checkins")
+            page.set_viewport_size({"width": 2176, "height": 1292})
+            visit(page, f"{address}/asset-groups", "baselines")
+            page.get_by_text("Hide navigation").click()
+            page.keyboard.press("Alt+e")  # expands every group
+            page.wait_for_timeout(8000)
+            picture(page, "assets")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from poi_assets.pipeline.planning.graph import Node
 from poi_assets.pipeline.planning.plan import Plan
 
 NOT_SKIPPED = "not_skipped"
+SKIPS_UNREPORTED = ("raw_checkins", "live_accuracy")
+"""The first is never skipped, and the second is whenever no check-in has arrived since the last fit."""
 
 
 class Check(NamedTuple):
@@ -25,7 +27,7 @@ def checks_of(asset: str) -> dict[str, Check]:
         for stage in stages_of(asset)
         for check in (*stage.checks, *stage.alerts)
     }
-    if asset != "raw_checkins":
+    if asset not in SKIPS_UNREPORTED:
         found[NOT_SKIPPED] = Check("The data has what this step needs. If not, it is skipped.", False)
     return found
 

@@ -151,6 +151,10 @@ def test_every_asset_lists_the_schedule_and_the_sensor(instance):
     assert listed == {("inbox_files", "nightly_refresh")}
 
 
+def test_a_first_run_fails_no_check_for_having_no_live_accuracy(instance):
+    assert [result.passed for result in check_results(instance, "live_accuracy").values()] == [True]
+
+
 def test_checks_are_per_partition_and_mark_what_was_skipped(light, poi, instance, town, tmp_path):
     town.checkins.select("user_id", "poi_id").write_csv(tmp_path / "bare.csv")
     poi("add", "bare", tmp_path / "bare.csv")
