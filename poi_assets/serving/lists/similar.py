@@ -12,9 +12,10 @@ from poi_assets.kernels.sphere import distance_km
 from poi_assets.models.base import Candidates, Model, Queries
 from poi_assets.models.base.scoring import lookup
 from poi_assets.ranking.catalogue import Catalogue
-from poi_assets.ranking.new_places import LABELS
+from poi_assets.ranking.new_places import LABEL_LISTS
 from poi_assets.serving.lists.reasons import MAX_REASONS, WALK_M, metres
 
+LABELS = pl.concat_list(LABEL_LISTS).list.set_difference([None, ""])
 VISITORS_READ = 2_000
 WORDS, NEARNESS, HALF_KM = 0.5, 0.1, 2.0
 
