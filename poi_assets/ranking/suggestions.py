@@ -139,7 +139,7 @@ class Selection:
         """The new places with the best matches. They have no scores, as no model has given any."""
         match = self.catalogue.new_places.match(queries.taste, new)
         exclusions = exclusions_of(queries, banned, self.private, self.closed)
-        ties = np.zeros((1, len(self.private)), np.float32), np.zeros(len(queries), np.int32)
+        ties = self.catalogue.new_places.ties, np.zeros(len(queries), np.int32)
         poi, match = select(match, new, exclusions, *ties, n)
         return np.where(match >= least, poi, np.int32(-1)), np.full_like(match, np.nan)
 

@@ -8,6 +8,7 @@ import pytest
 
 from poi_assets.kernels import Rows
 from poi_assets.kernels.sphere import unit_vectors
+from poi_assets.ranking import new_places
 from poi_assets.ranking.new_places import NewPlaces
 
 
@@ -43,3 +44,12 @@ def test_matches_are_those_of_a_plain_count_over_the_new_places_of_ones_towns(se
         for place in np.flatnonzero(~visited & np.isin(town, town[own[person]]))
     }
     assert any(expected.values()) and matches == pytest.approx(expected, rel=1e-5)
+
+
+def test_in_a_crowded_area_only_the_most_frequented_cells_count(monkeypatch):
+    monkeypatch.setattr(new_places, "MOST_CANDIDATES", 2)
+    town = np.array([0, 1, 1, 2, 2, 2, 0, 1, 1, 2])
+    data = SimpleNamespace(visitor_counts=np.arange(10) < 6, n_pois=10)
+    places = NewPlaces(data, pl.DataFrame({"town": town}), unit_vectors(10.0 * town, 0.0 * town))
+    found = places.around(Rows.from_pairs([0] * 6 + [1], [*range(6), 0], 2))
+    assert list(zip(found.query, found.poi, strict=True)) == [(0, 9), (0, 7), (0, 8), (1, 6)]
