@@ -33,7 +33,7 @@ def with_stored_edges(xyz: Doubles, visits: Doubles) -> Doubles:
 
 
 def compare(name: str, data: Dataset, target: float | None) -> None:
-    visits = slot_totals(data.checkins, slot_of_hour(SETTINGS.slots if data.has_times else ()), data.n_pois)
+    visits = slot_totals(data, slot_of_hour(SETTINGS.slots if data.has_times else ()))
     placed = np.isfinite(data.xyz[:, 0])  # the peer takes no others
     xyz, visits = data.xyz[placed], np.ascontiguousarray(visits[:, placed])
 

@@ -1,6 +1,7 @@
 """Full-catalogue ranking metrics for a factor model, beside `implicit.evaluation`."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import SHARED, added, best_time, report
 from poi_assets.data.prepare import prepare_split
 from poi_assets.data.privacy import PrivacySettings
+from poi_assets.data.recommendable import ListSettings
 from poi_assets.data.synthetic import generate
 from poi_assets.environment import threads
 from poi_assets.evaluation.evaluate import evaluate
@@ -22,13 +24,15 @@ from poi_assets.kernels import Rows
 from poi_assets.models.baselines.als import Als, AlsSettings, fit_als
 
 EVERYONE = EvaluationSettings(tasks=("discover",), min_checkins=1, max_queries=10**9)
-NOTHING_PRIVATE = PrivacySettings(home_categories=(), min_visitors=0)  # the peer has no such notion
+# The peer knows neither private places nor the rules of a list.
+NOTHING_PRIVATE = PrivacySettings(home_categories=(), min_visitors=0)
+NO_RULES = ListSettings(in_evaluation=False)
 
 
 def race(name: str, folder: Path) -> None:
     with added(folder) as dataset:
         split = prepare_split(dataset, part="trainval", privacy=NOTHING_PRIVATE)
-    data = split.data
+    split = replace(split, data=(data := replace(split.data, lists=NO_RULES)))
     model = Als(data, fit_als(data, AlsSettings()))
 
     questions, truth, _ = EvaluationSet(split, "trainval", EVERYONE).place_queries("discover")

@@ -13,7 +13,7 @@ from cornac.models.pmf.pmf import pmf_linear
 from benchmarks.harness import best_time, real, report, synthetic
 from poi_assets.data.dataset import Dataset
 from poi_assets.kernels import owners
-from poi_assets.kernels.vectors import blank, padded
+from poi_assets.kernels.vectors import padded, padded_zeros
 from poi_assets.models.tlpmf.ratings import ZeroPool, binary, transposed
 from poi_assets.models.tlpmf.solver import Ratings, solve
 
@@ -44,7 +44,7 @@ def per_rating(ratings: Ratings) -> Ratings:
 def ours(ratings: Ratings, n_pois: int, sweeps: int) -> tuple[np.ndarray, np.ndarray]:
     by_user, by_poi = per_rating(ratings), per_rating(transposed(ratings, n_pois))
     users = padded(np.random.default_rng(0).normal(0, D**-0.5, (len(ratings.indptr) - 1, D)))
-    pois = blank(n_pois, D)
+    pois = padded_zeros(n_pois, D)
     for _ in range(sweeps):
         solve(by_poi, users, pois, D, REGULARIZATION, logistic=False)
         solve(by_user, pois, users, D, REGULARIZATION, logistic=False)
